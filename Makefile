@@ -1,0 +1,27 @@
+# uv builds the environment. Where it is not installed, a private copy goes in .tools/.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+RUN := $(UV) run --quiet
+
+.PHONY: demo test test-install lint docs
+
+demo: $(UV)
+	$(RUN) liftline demo demo
+
+test: $(UV)
+	$(RUN) pytest
+
+test-install: $(UV)
+	$(RUN) env UV=$(abspath $(UV)) pytest -m install
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+docs: $(UV)
+	$(RUN) python -m liftline.tables.dictionary > docs/tables.md
+	$(RUN) python -m liftline.config.reference > docs/settings.md
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

@@ -1,0 +1,1 @@
+"""Budget plans, and the value of knowing more."""

@@ -1,0 +1,1 @@
+"""Lift experiments, and how they become likelihood factors."""

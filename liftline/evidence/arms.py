@@ -1,0 +1,83 @@
+"""The two spend histories that a study compared, week by week.
+
+A study measured  share * sum over its read-out of (response(treated) - response(control)),
+with both arms scaled up to the whole market and preceded by the spend that really came before.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from liftline.evidence.study import Study
+from liftline.model.dataset import Dataset
+from liftline.model.transforms import with_lead_in
+
+# Recorded spend under this fraction of the change is stray billing, not a weekly pattern.
+STRAY_SPEND = 0.1
+
+
+@dataclass(frozen=True)
+class Arms:
+    weeks: np.ndarray  # (week,) of the read-out, counted from the data's first week
+    control: np.ndarray  # (max_lag_weeks + week,) whole-market spend, in business units
+    treated: np.ndarray
+    read_out: np.ndarray  # (week,) weights on treated less control
+    recorded_spend: float | None  # the data's weekly mean during the test, if it covers it
+
+
+def arms_of(study: Study, data: Dataset, max_lag_weeks: int) -> Arms:
+    first, last = ((day - data.first_week).days // 7 for day in (study.start, study.read_out_end))
+    weeks = np.arange(first - max_lag_weeks, last + 1)
+    tested = _fraction_within(weeks, data, study.start, study.end)
+    recorded = _recorded(study, data, weeks, tested)
+
+    rate = _recorded_rate(study, recorded, tested)
+    pattern = np.ones(len(weeks))
+    if (tested == 1).any() and rate > STRAY_SPEND * abs(study.spend_change):
+        pattern[tested == 1] = recorded[tested == 1] / rate
+
+    control = np.maximum(recorded - tested * pattern * study.spend_change, 0)
+    if study.spend is not None:
+        control = (1 - tested) * control + tested * pattern * study.spend / study.share
+
+    # A read-out that stops mid-week sees that fraction of a week lived wholly as it began.
+    seen = _fraction_within(weeks, data, date.min, study.read_out_end)
+    exposure = tested / seen if study.cooldown_weeks == 0 else tested
+    treated = np.maximum(control + exposure * pattern * study.spend_change / study.share, 0)
+
+    sign = -1 if study.kind == "holdout" else 1
+    return Arms(
+        weeks=weeks[max_lag_weeks:],
+        control=control,
+        treated=treated,
+        read_out=sign * study.share * seen[max_lag_weeks:],
+        recorded_spend=rate if is_within_data(study, data) else None,
+    )
+
+
+def is_within_data(study: Study, data: Dataset) -> bool:
+    return study.start >= data.first_week and (study.end - data.last_week).days < 7
+
+
+def _fraction_within(weeks: np.ndarray, data: Dataset, start: date, end: date) -> np.ndarray:
+    days = data.first_week.toordinal() + 7 * weeks[:, None] + np.arange(7)
+    return ((days >= start.toordinal()) & (days <= end.toordinal())).mean(axis=1)
+
+
+def _recorded(study: Study, data: Dataset, weeks: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """The data's spend. Beyond the data: what the study's own figures imply it would show."""
+    spend = data.spend[data.channels.index(study.channel)].sum(axis=0)
+    usual = with_lead_in(spend, 1)[0] if study.spend is None else study.spend / study.share
+    recorded = usual + tested * study.spend_change
+    inside = (weeks >= 0) & (weeks < data.n_weeks)
+    recorded[inside] = spend[weeks[inside]]
+    return recorded
+
+
+def _recorded_rate(study: Study, recorded: np.ndarray, tested: np.ndarray) -> float:
+    if (tested == 1).any():
+        return float(recorded[tested == 1].mean())
+    # Only part weeks: take their untested days to have run at the control's rate.
+    control = (recorded - tested * study.spend_change)[tested > 0].mean()
+    return float(control + study.spend_change)

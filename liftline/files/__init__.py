@@ -1,0 +1,1 @@
+"""Reading users' files and writing results. The statistics never import this."""

@@ -1,0 +1,78 @@
+"""Dates as people write them. A timestamp counts on its own local date."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from dateutil import parser
+
+from liftline.config.settings import FileFormat
+from liftline.errors import InputError
+
+ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
+THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[T ,].*)?")
+SPREADSHEET_SERIAL = re.compile(r"[3-7]\d{4}(\.\d+)?")
+SPREADSHEET_EPOCH = date(1899, 12, 30)
+YEARS = range(1970, 2200)
+
+
+def parse_dates(
+    cells: Iterable[Any], file_format: FileFormat, is_calendar: bool = False
+) -> dict[Any, date | None]:
+    """Each distinct cell's date, or None, under the one order of day and month that fits best.
+
+    `is_calendar` says that the dates should run day by day or week by week, which few orders do.
+    """
+    distinct = list(dict.fromkeys(cells))
+    orders = [file_format.date_order] if file_format.date_order else list(ORDERS)
+    readings = [[_parse(cell, ORDERS[order]) for cell in distinct] for order in orders]
+
+    def misfit(reading: list[date | None]) -> tuple[int, int]:
+        days = {day.toordinal() for day in reading if day}
+        gaps = sum(day + 1 not in days and day + 7 not in days for day in days)
+        return reading.count(None), gaps if is_calendar else 0
+
+    best = min(readings, key=misfit)
+    for rival in (reading for reading in readings if misfit(reading) == misfit(best)):
+        for cell, one, other in zip(distinct, best, rival, strict=True):
+            if one and other and one != other:
+                raise InputError(
+                    f"{file_format.path}: the date '{cell}' could be {one} or {other}. Write dates "
+                    f"as YYYY-MM-DD, or set this file's `date_order` to one of {', '.join(ORDERS)}."
+                )
+    return dict(zip(distinct, best, strict=True))
+
+
+def _parse(cell: Any, order: str) -> date | None:
+    try:
+        day = _parse_text(str(cell).lstrip("'"), order) if not isinstance(cell, date) else cell
+    except (ValueError, OverflowError):
+        return None
+    day = day.date() if isinstance(day, datetime) else day
+    return day if day.year in YEARS else None
+
+
+def _parse_text(text: str, order: str) -> date:
+    if match := THREE_NUMBERS.fullmatch(text):
+        first, mark, middle, last = match.groups()
+        if len(first) == 4:
+            order = "ymd"
+        elif order == "mdy" and mark == ".":
+            order = "dmy"  # no locale writes the month first with dots
+        part = dict(zip(order, (first, middle, last), strict=True))
+        year = int(part["y"]) + (2000 if len(part["y"]) == 2 else 0)
+        return date(year, int(part["m"]), int(part["d"]))
+    if SPREADSHEET_SERIAL.fullmatch(text):
+        return SPREADSHEET_EPOCH + timedelta(days=int(float(text)))
+    if not re.search(r"[^\W\d]{3}", text):
+        return datetime.fromisoformat(text)  # 20240129, 2024-W05
+
+    # A month's name. Two defaults expose a missing part, which the parser would fill in.
+    one, other = (
+        parser.parse(text, default=default, dayfirst=True, ignoretz=True)
+        for default in (datetime(2000, 1, 1), datetime(2004, 3, 15))
+    )
+    if one != other:
+        raise ValueError("incomplete date")
+    return one

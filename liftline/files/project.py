@@ -1,0 +1,68 @@
+"""A project: a folder and the settings in its ``liftline.yaml``."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from liftline.config.reference import keys_beside
+from liftline.config.settings import Settings
+from liftline.errors import InputError, suggest
+from liftline.files.text import read_text
+
+SETTINGS_FILE = "liftline.yaml"
+NOT_YET_SUPPORTED = ("panel", "exposure", "attributed")
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str]) -> Self:
+        folder = Path(folder).resolve()
+        if not (folder / SETTINGS_FILE).is_file():
+            raise InputError(
+                f"There is no {SETTINGS_FILE} in {folder}. "
+                "Name the project's folder with -p, or make an example with `liftline demo`."
+            )
+        try:
+            given = YAML(typ="safe").load(read_text(folder / SETTINGS_FILE))
+            return cls(folder, Settings.model_validate(given or {}))
+        except YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            place = f"{SETTINGS_FILE}, line {mark.line + 1}" if mark else SETTINGS_FILE
+            raise InputError(
+                f"{place}: {getattr(error, 'problem', error)}. "
+                "Indent with spaces, and quote names that hold punctuation."
+            ) from None
+        except ValidationError as error:
+            raise InputError(*_explain(error.errors())) from None
+
+    def path(self, relative: str) -> Path:
+        return self.folder / Path(relative).expanduser()
+
+
+def _explain(errors: list[Any]) -> list[str]:
+    problems = []
+    for error in errors:
+        location = error["loc"]
+        if any(other["loc"][:-1][: len(location)] == location != () for other in errors):
+            continue  # an entry of this key is at fault, and has its own message
+        if error["type"] == "missing":
+            what = "this key is required. Add it."
+        elif error["type"] == "model_type":
+            what = "expected `key: value` lines here."
+        elif error["type"] != "extra_forbidden":
+            what = error["msg"].removeprefix("Value error, ") + "."
+        elif location[-1] in NOT_YET_SUPPORTED:
+            what = "this version does not support it. Remove the key."
+        else:
+            what = f"unknown key. {suggest(str(location[-1]), keys_beside(location))}"
+        key = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
+        problems.append(f"{SETTINGS_FILE}, {key}: {what}" if key else f"{SETTINGS_FILE}: {what}")
+    return problems

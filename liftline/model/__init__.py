@@ -1,0 +1,1 @@
+"""The marketing-mix model, from arrays to a stored posterior."""

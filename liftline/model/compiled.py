@@ -1,0 +1,127 @@
+"""The PyMC model's log density and gradient, as machine code that is kept on disk.
+
+`nutpie.compile_pymc_model` rebuilds its code in every process and fixes the number of parameters.
+Here every array and every size is an argument, and Numba caches the result. A process that finds
+the cache filled neither imports PyMC nor compiles anything.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import overload
+from numba.np.unsafe.ndarray import to_fixed_tuple
+from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
+
+from liftline.fingerprint import code_fingerprint, fingerprint
+from liftline.model.design import Design, Structure
+
+MAX_DIMENSIONS = 3
+NOT_FINITE = 3  # nutpie treats a positive status as a divergence
+DOUBLES = types.CPointer(types.double)
+
+_pending: dict[str, tuple[Structure, Design]] = {}
+
+
+def compiled_model(structure: Structure, design: Design) -> CompiledPyMCModel:
+    """A model for `nutpie.sample`, whose one variable, `position`, joins the free variables."""
+    arrays = design.flatten()
+    addresses = np.zeros((len(arrays), 1 + MAX_DIMENSIONS), dtype=np.int64)
+    for row, array in zip(addresses, arrays, strict=True):
+        row[: 1 + array.ndim] = array.ctypes.data, *array.shape
+    size = int(structure.n_free(design.sizes))
+
+    key = _cache_key(structure)
+    _pending[key] = structure, design
+    return CompiledPyMCModel(
+        compiled_logp_func=_log_density_callback(key),
+        compiled_expand_func=_copy_callback(),
+        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
+        user_data=addresses,
+        # Holding the arrays keeps their addresses valid.
+        shared_data={str(index): array for index, array in enumerate(arrays)},
+        shared_var_keys={},
+        n_expanded=size,
+        shape_info=(["position"], [slice(size)], [(size,)]),
+        logp_func=None,
+        expand_func=None,
+        dims={},
+        _n_dim=size,
+        _shapes={"position": (size,)},
+        _coords={},
+    )
+
+
+def _cache_key(structure: Structure) -> str:
+    libraries = [version(name) for name in ("pymc", "pytensor", "numba", "nutpie")]
+    return fingerprint(repr(structure), code_fingerprint("model", "evidence"), *libraries)
+
+
+@cache
+def _log_density_callback(key: str) -> Any:
+    def callback(size: int, position: Any, gradient: Any, density: Any, addresses: Any) -> int:
+        try:
+            value, slope = _evaluate(key, numba.carray(position, (size,)), addresses)
+        except Exception:
+            return NOT_FINITE
+        density[0] = total = value.item()
+        for index in range(size):
+            gradient[index] = slope[index]
+            total += slope[index]
+        return 0 if np.isfinite(total) else NOT_FINITE
+
+    # Numba names cache files after the function, so each model gets its own.
+    callback.__qualname__ = f"log_density_{key}"
+    signature = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.voidptr)
+    return numba.cfunc(signature, cache=True)(callback)
+
+
+@cache
+def _copy_callback() -> Any:
+    def callback(size: int, _size: int, position: Any, stored: Any, _addresses: Any) -> int:
+        for index in range(size):
+            stored[index] = position[index]
+        return 0
+
+    signature = types.int64(types.uint64, types.uint64, DOUBLES, DOUBLES, types.voidptr)
+    return numba.cfunc(signature, cache=True)(callback)
+
+
+def _evaluate(key: str, position: np.ndarray, addresses: Any) -> tuple[np.ndarray, np.ndarray]:
+    raise TypeError("Only compiled code calls this; `_build` supplies its body.")
+
+
+@overload(_evaluate, prefer_literal=True)
+def _build(key: Any, position: Any, addresses: Any) -> Callable:
+    """Numba asks for this body only when its cache misses."""
+    from liftline.model.graph import density_and_gradient
+
+    structure, design = _pending[key.literal_value]
+    graph = density_and_gradient(structure, design)
+    arrays = design.flatten()
+    read_arrays = _array_reader(arrays)
+    shape = len(arrays), 1 + MAX_DIMENSIONS
+
+    def evaluate(key: Any, position: Any, addresses: Any) -> Any:
+        return graph(position, *read_arrays(numba.carray(addresses, shape, np.int64)))
+
+    return evaluate
+
+
+def _array_reader(arrays: tuple[np.ndarray, ...]) -> Callable:
+    """Compiled code that turns a table of addresses and shapes back into arrays like these."""
+    if not arrays:
+        return numba.njit(inline="always")(lambda table: ())
+    read_earlier = _array_reader(arrays[:-1])
+    row, ndim, dtype = len(arrays) - 1, arrays[-1].ndim, arrays[-1].dtype
+
+    def read(table: np.ndarray) -> tuple[np.ndarray, ...]:
+        shape = to_fixed_tuple(table[row, 1:], ndim)
+        array = numba.carray(address_as_void_pointer(table[row, 0]), shape, dtype)
+        return read_earlier(table) + (array,)  # noqa: RUF005, Numba cannot unpack into a tuple
+
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(read)

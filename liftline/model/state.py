@@ -1,0 +1,132 @@
+"""What a fit knows: the state from which every later stage works."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from liftline.model.baseline import LEVEL_TERMS
+from liftline.model.drift import knot_basis
+from liftline.model.history import History
+from liftline.model.parameters import Parameters
+from liftline.model.transforms import adstock, geometric_weights, hill, lag_matrix
+
+SUMMARY_DRAWS = 2000  # more would cost time and add little: they are autocorrelated
+
+
+@dataclass(frozen=True)
+class State:
+    """Weighted draws, chain after chain, with the history that they were fitted to.
+
+    The history holds the scales and the adstock tail. With it, `forecast` gives each draw's exact
+    density of new weeks, which is all that a filter needs to reweight them.
+    """
+
+    history: History
+    parameters: Parameters  # (draw, ...)
+    log_weights: np.ndarray  # (draw,)
+    level: np.ndarray  # (draw, cell): in the last week, on the model scale
+    coefficients: np.ndarray  # (draw, cell, term): of the baseline, on the model scale
+    chains: int
+
+    @property
+    def n_draws(self) -> int:
+        return len(self.log_weights)
+
+    @property
+    def current_effect(self) -> np.ndarray:
+        """(draw, channel): the return on typical spend in the last week."""
+        data = self.history.data
+        return self.parameters.effect @ knot_basis(data.first_week, data.n_weeks)[:, -1]
+
+    def resampled(self, n_draws: int = SUMMARY_DRAWS) -> Self:
+        """At most `n_draws` of equal weight, taken systematically, for plain summaries."""
+        n_draws = min(n_draws, self.n_draws)
+        marks = (np.arange(n_draws) + 0.25) / n_draws
+        chosen = np.searchsorted(np.cumsum(softmax(self.log_weights)), marks)
+        return replace(
+            self,
+            parameters=Parameters._make(values[chosen] for values in self.parameters),
+            log_weights=np.zeros(n_draws),
+            level=self.level[chosen],
+            coefficients=self.coefficients[chosen],
+            chains=1,
+        )
+
+    def curve(self, channel: int, cell: int) -> "Curve":
+        return Curve(self.history, self.parameters, channel, cell)
+
+    def curves(self) -> Iterator["Curve"]:
+        return curves_of(self.history, self.parameters)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One channel in one cell, replayed in business units through the frozen scales."""
+
+    history: History
+    parameters: Parameters
+    channel: int
+    cell: int
+
+    @property
+    def spend(self) -> np.ndarray:
+        """(max_lag_weeks + week,) as recorded, after its lead-in."""
+        return self.history.spend_with_lead_in[self.channel, self.cell]
+
+    def effect(self, n_weeks: int) -> np.ndarray:
+        """(draw, week) from the first week. Past the last knot's week, it holds its value."""
+        knots = self.parameters.effect[:, self.channel]
+        basis = knot_basis(self.history.data.first_week, n_weeks)
+        basis[knots.shape[1] - 1] = basis[knots.shape[1] - 1 :].sum(axis=0)
+        return knots @ basis[: knots.shape[1]]
+
+    def carried(self, spend: np.ndarray) -> np.ndarray:
+        """(max_lag_weeks + week,) spend to its adstock (draw, week)."""
+        max_lag = self.history.model.max_lag_weeks
+        retention = self.parameters.retention[:, self.channel]
+        weights = geometric_weights(retention, np.arange(max_lag + 1))
+        return adstock(np.ascontiguousarray(lag_matrix(spend, max_lag)), weights)
+
+    def saturated(self, carried: np.ndarray) -> np.ndarray:
+        """(draw, point): the target that adstocked spend brings, at a return of 1."""
+        typical = self.history.typical_spend[self.channel, self.cell]
+        half_saturation = self.parameters.half_saturation[:, self.channel, None]
+        return typical * hill(carried / typical, half_saturation, self.history.model.hill_exponent)
+
+    def response(self, spend: np.ndarray) -> np.ndarray:
+        """(max_lag_weeks + week,) spend to (draw, week), at a return of 1."""
+        return self.saturated(self.carried(spend))
+
+
+def curves_of(history: History, parameters: Parameters) -> Iterator[Curve]:
+    """Channel by channel, and within each cell by cell."""
+    for channel, cell in np.ndindex(history.typical_spend.shape):
+        yield Curve(history, parameters, channel, cell)
+
+
+def apparent_media(history: History, parameters: Parameters, spend: np.ndarray) -> np.ndarray:
+    """(cell, draw, week), scaled: all that moves with `spend`, bias included.
+
+    `spend` (channel, cell, max_lag_weeks + week) starts with the history and may run past it.
+    """
+    n_weeks = spend.shape[-1] - history.model.max_lag_weeks
+    media = np.zeros((spend.shape[1], len(parameters.bias), n_weeks))
+    for curve in curves_of(history, parameters):
+        apparent_return = curve.effect(n_weeks) + parameters.bias[:, curve.channel, None]
+        media[curve.cell] += apparent_return * curve.response(spend[curve.channel, curve.cell])
+    return media / history.scales.target[:, None, None]
+
+
+def draw_baselines(
+    history: History, parameters: Parameters, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each cell's coefficients (draw, term) and level (draw, week), on the model scale."""
+    target = history.scales.scale_target(history.data.target)
+    media = apparent_media(history, parameters, history.spend_with_lead_in)
+    for cell, baseline in enumerate(history.baselines):
+        noise_sd, level_sd = parameters.noise_sd[:, cell], parameters.level_sd[:, cell]
+        coefficients, walk = baseline.draw(target[cell] - media[cell], noise_sd, level_sd, rng)
+        yield coefficients, walk + coefficients[:, LEVEL_TERMS] @ baseline.terms[:, LEVEL_TERMS].T

@@ -1,0 +1,1 @@
+"""A week's findings, for people."""

@@ -1,0 +1,66 @@
+"""A state as an ArviZ object, with named dimensions and in business units."""
+
+import arviz as az
+import numpy as np
+import pandas as pd
+from xarray import DataTree
+
+from liftline.model.baseline import term_names
+from liftline.model.drift import KNOT_SPACING_WEEKS, weeks_past_knot
+from liftline.model.state import State
+from liftline.weeks import WEEK
+
+
+def to_arviz(state: State) -> DataTree:
+    history, parameters = state.history, state.parameters
+    data, scale = history.data, history.scales.target
+    variables = {
+        "effect": (parameters.effect, ["channel", "knot"]),
+        "current_effect": (state.current_effect, ["channel"]),
+        "retention": (parameters.retention, ["channel"]),
+        "half_saturation": (
+            parameters.half_saturation[..., None] * history.typical_spend,
+            ["channel", "cell"],
+        ),
+        "level": (state.level * scale, ["cell"]),
+        "coefficients": (state.coefficients * scale[:, None], ["cell", "term"]),
+        "noise_sd": (parameters.noise_sd * scale, ["cell"]),
+        "level_sd": (parameters.level_sd * scale, ["cell"]),
+    }
+    if history.model.drift:
+        variables["drift_sd"] = parameters.drift_sd, ["channel"]
+    if history.model.bias:
+        variables["bias"] = parameters.bias, ["channel"]
+
+    def by_chain(draws: np.ndarray) -> np.ndarray:
+        return draws.reshape(state.chains, -1, *draws.shape[1:])
+
+    first_knot = data.first_week - weeks_past_knot(data.first_week) * WEEK
+    return az.from_dict(
+        {
+            "posterior": {name: by_chain(draws) for name, (draws, _) in variables.items()},
+            "sample_stats": {"log_weight": by_chain(state.log_weights)},
+            "observed_data": {"target": data.target},
+            "constant_data": {
+                "spend": data.spend,
+                "typical_spend": history.typical_spend,
+                "adstock_tail": history.adstock_tail,
+            },
+        },
+        dims={name: dims for name, (_, dims) in variables.items()}
+        | {
+            "target": ["cell", "week"],
+            "spend": ["channel", "cell", "week"],
+            "typical_spend": ["channel", "cell"],
+            "adstock_tail": ["channel", "cell", "tail_week"],
+        },
+        coords={
+            "channel": list(data.channels),
+            "cell": list(data.cells),
+            "week": pd.DatetimeIndex(data.weeks),
+            "term": term_names(data.control_names, history.model.harmonics),
+            "knot": pd.date_range(
+                first_knot, periods=parameters.effect.shape[-1], freq=KNOT_SPACING_WEEKS * WEEK
+            ),
+        },
+    )

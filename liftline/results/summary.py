@@ -1,0 +1,27 @@
+"""From draws to the columns of a table."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from liftline.model.dataset import WHOLE_BUSINESS
+
+INTERVAL = (0.05, 0.95)
+
+
+def summarise(draws: np.ndarray) -> dict[str, np.ndarray]:
+    """Mean and central 90% interval over the first axis, whose draws weigh the same."""
+    lower, upper = np.quantile(draws, INTERVAL, axis=0)
+    return {"mean": draws.mean(axis=0), "lower": lower, "upper": upper}
+
+
+def with_whole_business(
+    cells: tuple[str, ...], by_cell: Iterable[np.ndarray]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each cell's draws, then their sum. Draws add up where interval bounds do not."""
+    total = np.zeros(())
+    for cell, draws in zip(cells, by_cell, strict=True):
+        total = total + draws
+        if cell != WHOLE_BUSINESS:
+            yield cell, draws
+    yield WHOLE_BUSINESS, total

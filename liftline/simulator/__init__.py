@@ -1,0 +1,1 @@
+"""Advertisers with a known truth."""

@@ -1,0 +1,37 @@
+"""The data dictionary, `docs/tables.md`."""
+
+from liftline.tables.catalogue import STATUS, WEEKLY_TABLES
+from liftline.tables.schema import AS_OF_WEEK, Column, Table
+
+INTRODUCTION = f"""\
+# Tables
+
+<!-- Generated from liftline/tables/catalogue.py by `make docs`. -->
+
+[Reading the results](results.md) says where these are and how to query them. Every table also has
+the column `{AS_OF_WEEK.name}` (date): {AS_OF_WEEK.description.lower()}
+"""
+
+
+def describe(column: Column) -> str:
+    allowed = ", ".join(f"`{value}`" for value in column.allowed)
+    return f"{column.description} One of {allowed}." if allowed else column.description
+
+
+def data_dictionary() -> str:
+    return "\n".join([INTRODUCTION, *map(_section, (*WEEKLY_TABLES, STATUS))])
+
+
+def _section(table: Table) -> str:
+    key = ", ".join(f"`{name}`" for name in table.key)
+    grain = f"One row for each {key}." if key else "One row."
+    lines = [f"## {table.name}", "", f"{table.description} {grain}", ""]
+    lines += ["| Column | Type | Meaning |", "|---|---|---|"]
+    for column in table.columns:
+        kind = str(column.type).removesuffix("32[day]") + (", or null" if column.nullable else "")
+        lines.append(f"| `{column.name}` | {kind} | {describe(column)} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(data_dictionary(), end="")

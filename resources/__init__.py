@@ -1,0 +1,1 @@
+"""Dagster resources: a project's inputs, output store and experiment ledger."""
