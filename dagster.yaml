@@ -8,3 +8,7 @@ concurrency:
   runs:
     # A fit already uses every core, and weeks should be published in order.
     max_concurrent_runs: 1
+compute_logs:
+  # The stages print nothing, and capturing their output would take over the terminal.
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager

@@ -98,9 +98,10 @@ def _polish(
         for option in range(len(room)):
             curve, limit, spend = curves[option], room[option], split[option]
             here = _value(curve, limit, spend)
-            if (more := min(step, limit - spend)) > smallest:
+            more, less = min(step, limit - spend), min(step, spend)
+            if more > smallest:
                 up[option] = (_value(curve, limit, spend + more) - here) / more
-            if (less := min(step, spend)) > smallest:
+            if less > smallest:
                 down[option] = (here - _value(curve, limit, spend - less)) / less
         taker = up.argmax()
         down[taker] = np.inf

@@ -53,7 +53,7 @@ def parse_numbers(columns: Mapping[str, pd.Series], sheet: Sheet) -> dict[str, p
             row = differs.idxmax()
             raise InputError(
                 f"{sheet.format.path}, row {row}, column '{name}': '{cells[row]}' could be "
-                f"{one[row]:g} or {other[row]:g}. Set this file's `decimal` to \".\" or \",\"."
+                f'{one[row]:g} or {other[row]:g}. Set this file\'s `decimal` to "." or ",".'
             )
         numbers[name] = one
     return numbers

@@ -17,7 +17,9 @@ from liftline.files.text import read_bytes, read_text
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 50
-TOTALS_LABEL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?", re.I)
+TOTALS_LABEL = re.compile(
+    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?", re.I
+)
 
 type Rows = list[tuple[int, list[Any]]]  # each with its number, as an editor shows it
 
@@ -112,7 +114,9 @@ def _header_position(rows: Rows, key_column: str) -> int | None:
 def _no_header(rows: Rows, key_column: str, file_format: FileFormat) -> InputError:
     widest = max((_filled(row) for _, row in rows), key=len, default=[])
     if len(widest) < 2:
-        return InputError(f"{file_format.path} holds no table. It needs a header with '{key_column}'.")
+        return InputError(
+            f"{file_format.path} holds no table. It needs a header with '{key_column}'."
+        )
     mend = suggest(key_column, [str(cell)[:40] for cell in widest])
     return InputError(f"{file_format.path} has no column '{key_column}'. {mend}")
 

@@ -44,7 +44,9 @@ INPUT_CHECKS = {
     "no_date_is_repeated": InputCheck(
         "No variable has two values for one date.",
         unique("date", "variable"),
-        lambda r: f"{r.file}, row {r.row:.0f}: {r.date} has more than one row. Keep one, or sum them.",
+        lambda r: (
+            f"{r.file}, row {r.row:.0f}: {r.date} has more than one row. Keep one, or sum them."
+        ),
     ),
     "values_are_numbers": InputCheck(
         "No cell is blank or text.", not_null("value_if_present"), _not_a_number

@@ -23,7 +23,7 @@ LEVEL_TERMS = slice(2)
 
 
 def regressors(first_week: date, controls: np.ndarray, harmonics: int) -> np.ndarray:
-    """(week, term): the intercept, years gone by, sines, cosines, then scaled `controls` (control, week)."""
+    """(week, term): 1, years gone by, sines, cosines, then scaled `controls` (control, week)."""
     days = first_week.toordinal() + 7 * np.arange(controls.shape[-1])
     angle = 2 * np.pi * np.outer(days / DAYS_PER_YEAR, np.arange(1, harmonics + 1))
     # Without a slope of its own, steady growth is explained as drifting returns.

@@ -125,5 +125,7 @@ def design_of(history: History, studies: Sequence[Weighed]) -> Design:
         # One memory layout, so one compiled signature.
         WeeklyArrays(*(np.array(array, order="C") for array in weekly)),
         study_arrays([study for study in studies if study.weight > 0], history),
-        PriorArrays(*(np.array(getattr(model.priors, name), float) for name in PriorArrays._fields)),
+        PriorArrays(
+            *(np.array(getattr(model.priors, name), float) for name in PriorArrays._fields)
+        ),
     )

@@ -90,7 +90,7 @@ def _split_total(
     width = bias_scale / xp.sqrt(bias_scale**2 + (SPLIT_TAIL * centre) ** 2)
     offset = width * xp.sinh(split)
     effect = centre * xp.exp(SPLIT_TAIL * xp.arcsinh(offset))
-    jacobian = (
-        STRENGTH_KNEE * xp.cosh(strength) * SPLIT_TAIL * width * xp.cosh(split)
-    ) / xp.sqrt(1 + offset**2)
+    jacobian = (STRENGTH_KNEE * xp.cosh(strength) * SPLIT_TAIL * width * xp.cosh(split)) / xp.sqrt(
+        1 + offset**2
+    )
     return effect, total - effect, xp.log(jacobian)

@@ -35,7 +35,9 @@ class Yardsticks:
         noise = [
             _rough_noise(
                 target[cell],
-                regressors(data.first_week, np.vstack([controls[:, cell], spend[:, cell]]), harmonics),
+                regressors(
+                    data.first_week, np.vstack([controls[:, cell], spend[:, cell]]), harmonics
+                ),
             )
             for cell in range(len(data.cells))
         ]

@@ -1,0 +1,37 @@
+"""What a week is allowed to know: its data and its experiments."""
+
+import pandas as pd
+
+from assets.weekly import Week, stage
+from liftline.evidence.store import prior_store_table
+from liftline.files.validation import INPUT_CHECKS
+from liftline.tables.catalogue import OBSERVATIONS, PRIOR_STORE
+
+
+@stage(
+    OBSERVATIONS,
+    group="inputs",
+    checks={name: check.description for name, check in INPUT_CHECKS.items()},
+    figures=lambda rows: {
+        "weeks": rows["date"].nunique(),
+        "total target": rows.loc[rows["role"] == "target", "value"].sum(),
+        "total spend": rows.loc[rows["role"] == "spend", "value"].sum(),
+    },
+)
+def observations(week: Week) -> pd.DataFrame:
+    return week.sources.current.observations(week.start)
+
+
+@stage(
+    PRIOR_STORE,
+    group="inputs",
+    after=(OBSERVATIONS,),
+    figures=lambda rows: {"studies in use": (rows["weight"] > 0).sum()},
+)
+def prior_store(week: Week) -> pd.DataFrame:
+    is_newest = week.start == week.sources.current.last_week
+    studies = week.ledger.studies_for(week.start, is_newest)
+    return prior_store_table(studies, week.store.dataset(week.start), week.settings.model)
+
+
+STAGES = (observations, prior_store)

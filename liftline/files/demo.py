@@ -1,0 +1,47 @@
+"""A simulated advertiser, written out as a project."""
+
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from liftline.errors import InputError
+from liftline.files.project import SETTINGS_FILE
+from liftline.simulator.advertiser import Advertiser, World, simulate
+from liftline.weeks import WEEK, WEEKS_PER_QUARTER, week_of
+
+MARK = "# A simulated advertiser."
+SETTINGS = """\
+{mark} truth.csv has the returns that Liftline is trying to find.
+sources: [weekly.csv]
+date: week
+target: revenue
+channels: [{channels}]
+controls: [price, promotion]
+experiments: experiments.csv
+plan:
+  bounds: 0.5  # each channel may move this fraction from its current spend
+  margin: 0.4  # profit per unit of revenue
+"""
+
+
+def write_demo(folder: Path, today: date) -> None:
+    """Its data ends last week. An earlier demo is kept as it is, edits included."""
+    settings = folder / SETTINGS_FILE
+    if settings.is_file() and settings.read_bytes().startswith(MARK.encode()):
+        return
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} already holds other files. Name a new or empty folder.")
+    world = World(last_week=week_of(today, 0) - WEEK)
+    write_project(folder, simulate(world, np.random.default_rng(0)))
+
+
+def write_project(folder: Path, advertiser: Advertiser) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    advertiser.weekly.round(2).to_csv(folder / "weekly.csv", index=False)
+    advertiser.experiments.round(2).to_csv(folder / "experiments.csv", index=False)
+    truth = {name: advertiser.true_roas(name, WEEKS_PER_QUARTER) for name in advertiser.truth}
+    pd.Series(truth, name="roas_13w").round(2).to_csv(folder / "truth.csv", index_label="channel")
+    settings = SETTINGS.format(mark=MARK, channels=", ".join(advertiser.truth))
+    (folder / SETTINGS_FILE).write_text(settings)

@@ -1,0 +1,45 @@
+"""`liftline check`: everything that a run reads, with nothing fitted or written."""
+
+import sys
+from datetime import date
+from pathlib import Path
+
+import click
+
+from liftline.errors import InputError
+from liftline.evidence.store import weigh
+from liftline.files.experiments import ExperimentsFile
+from liftline.files.project import Project
+from liftline.files.sources import Sources
+from liftline.model.dataset import Dataset
+
+
+def check_project(folder: Path, as_csv: bool) -> None:
+    project = Project.open(folder)
+    problems: list[str] = []
+    try:
+        sources = Sources.open(project, date.today())
+        observations = sources.observations(sources.last_week)
+    except InputError as error:
+        problems += error.problems
+    try:
+        experiments = ExperimentsFile.open(project)
+        studies = experiments.studies(date.max, first_seen={}) if experiments else []
+    except InputError as error:
+        problems += error.problems
+    if problems:
+        raise InputError(*problems)
+
+    data = Dataset.from_observations(observations)
+    weighed = [weigh(study, data, project.settings.model) for study in studies]
+    for note in (*sources.notes, *(f"Study '{w.study.id}': {w.note}" for w in weighed if w.note)):
+        click.echo(note, err=True)
+    if as_csv:
+        observations.to_csv(sys.stdout, index=False, float_format="%.15g", lineterminator="\n")
+        return
+
+    click.echo(f"{data.n_weeks} {data.first_week:%A} weeks, {data.first_week} to {data.last_week}.")
+    click.echo(f"Target {data.target_name}: {data.target.sum():,.0f} in total.")
+    for channel, spend in zip(data.channels, data.spend.sum(axis=1), strict=True):
+        click.echo(f"Channel {channel}: {spend.sum():,.0f} spent in {(spend > 0).sum()} weeks.")
+    click.echo(f"Controls: {len(data.control_names)}. Experiments: {len(studies)}. No problems.")

@@ -1,0 +1,89 @@
+"""The `liftline` command. It imports the pipeline only once it has work, so `--help` is instant."""
+
+import sys
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from liftline.errors import InputError
+
+DAY = click.DateTime(["%Y-%m-%d"])
+FOLDER = click.Path(file_okay=False, path_type=Path)
+project_option = click.option(
+    "-p", "--project", "folder", type=FOLDER, default=".", help="The folder with liftline.yaml."
+)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # Click ends quietly when a reader such as `head` has had enough
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="liftline")
+def main() -> None:
+    """What each marketing channel returns, and where the budget should go.
+
+    Exits 0 on success, 1 on bad input, and 3 when a week fails a gate.
+    """
+
+
+@main.command()
+@click.argument("folder", type=FOLDER, default="liftline-demo")
+def demo(folder: Path) -> None:
+    """Simulate an advertiser in FOLDER, and run its recent weeks."""
+    from pipelines import commands
+
+    sys.exit(commands.demo(folder))
+
+
+@main.command()
+@project_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print only the weekly table as read.")
+def check(folder: Path, as_csv: bool) -> None:
+    """Read and validate the inputs. Fits and writes nothing."""
+    from pipelines.check import check_project
+
+    check_project(folder, as_csv)
+
+
+@main.command()
+@project_option
+@click.option("--week", type=DAY, help="Any day of it. Default: the last complete week.")
+@click.option("--refit", is_flag=True, expose_value=False, help="Fit in full, as every run does.")
+def run(folder: Path, week: datetime | None) -> None:
+    """Fit one week and publish its tables."""
+    from pipelines import commands
+
+    day: date | None = week.date() if week else None
+    sys.exit(commands.run_weeks(folder, day, day))
+
+
+@main.command()
+@project_option
+@click.option("--from", "first", type=DAY, required=True, help="Any day of the first week.")
+@click.option("--to", "last", type=DAY, required=True, help="Any day of the last week.")
+def backfill(folder: Path, first: datetime, last: datetime) -> None:
+    """Publish a range of weeks in order. Resumes if it was interrupted."""
+    from pipelines import commands
+
+    sys.exit(commands.run_weeks(folder, first.date(), last.date()))
+
+
+@main.command()
+@project_option
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+def ui(folder: Path, port: int) -> None:
+    """Start the Dagster UI and the weekly schedule, on this machine only."""
+    from pipelines import commands
+
+    sys.exit(commands.ui(folder, port))

@@ -1,0 +1,8 @@
+"""The Dagster definitions of the project that `LIFTLINE_PROJECT` names."""
+
+import os
+from pathlib import Path
+
+from pipelines.weekly import build_definitions
+
+defs = build_definitions(Path(os.environ.get("LIFTLINE_PROJECT", ".")))

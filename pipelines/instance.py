@@ -1,0 +1,62 @@
+"""A project's Dagster instance, and the UI that serves it."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from liftline.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+SHUTDOWN_SECONDS = 20
+
+
+def dagster_home(folder: Path) -> Path:
+    """Where the project's run history lives. Its `dagster.yaml` is the user's to edit."""
+    home = folder / ".liftline" / "dagster"
+    if not (home / "dagster.yaml").exists():
+        home.mkdir(parents=True, exist_ok=True)
+        # A wheel carries the file inside this package; a checkout has it at the top.
+        packaged = Path(__file__).with_name("dagster.yaml")
+        template = packaged if packaged.exists() else Path(__file__).parents[1] / "dagster.yaml"
+        (home / "dagster.yaml").write_bytes(template.read_bytes())
+    return home
+
+
+def refuse_busy_port(port: int) -> None:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise InputError(f"Cannot use port {port}: {reason}. Choose another with --port.") from None
+
+
+def serve(folder: Path, port: int) -> int:
+    """Run the webserver and daemon until interrupted, and leave no process behind."""
+    home = dagster_home(folder)
+    environment = os.environ | {
+        "DAGSTER_HOME": str(home),
+        "LIFTLINE_PROJECT": str(folder),
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+        "GX_ANALYTICS_ENABLED": "false",
+    }
+    command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev"]
+    command += ["--module-name", "pipelines.definitions", "--log-level", "warning"]
+    command += ["--host", LOOPBACK, "--port", str(port)]
+    # Dagster imports from its working directory, where the user may have an `assets` of their own.
+    server = subprocess.Popen(command, cwd=home, env=environment, start_new_session=True)
+    for name in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(name, signal.default_int_handler)
+    try:
+        return server.wait()
+    except KeyboardInterrupt:
+        server.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            server.wait(SHUTDOWN_SECONDS)
+        return 0
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)

@@ -1,0 +1,27 @@
+"""What the resources share: a project's folder, and the clock."""
+
+from datetime import date
+from functools import cached_property
+
+import dagster as dg
+
+from liftline.files.output import OutputFolder
+from liftline.files.project import Project
+
+
+class ProjectResource(dg.ConfigurableResource):
+    """Settings are read afresh for each run, so an edit needs no restart."""
+
+    folder: str
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.open(self.folder)
+
+    @cached_property
+    def output(self) -> OutputFolder:
+        return OutputFolder.of(self.project)
+
+    @cached_property
+    def today(self) -> date:
+        return date.today()

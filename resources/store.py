@@ -1,0 +1,73 @@
+"""The output store: what one stage leaves for the next, and what is published last."""
+
+from datetime import date
+
+import pandas as pd
+
+from liftline.evidence.study import Study, studies_from_table
+from liftline.files.output import write_table, write_whole
+from liftline.files.posterior import load_state, save_state
+from liftline.model.dataset import Dataset
+from liftline.model.state import State
+from liftline.report.findings import REPORTED_TABLES, Findings, findings_of
+from liftline.report.page import render_page
+from liftline.tables import catalogue
+from resources.project import ProjectResource
+
+
+class OutputStore(ProjectResource):
+    """Weekly Parquet partitions, stored posteriors and `latest/`."""
+
+    def dataset(self, week: date) -> Dataset:
+        return Dataset.from_observations(self.output.read(catalogue.OBSERVATIONS, week))
+
+    def studies(self, week: date) -> list[Study]:
+        return studies_from_table(self.output.read(catalogue.PRIOR_STORE, week))
+
+    def state(self, week: date) -> State:
+        return load_state(self.output.posterior_path(week))
+
+    def save_state(self, week: date, state: State) -> None:
+        save_state(self.output.posterior_path(week), state)
+
+    def passed_gates(self, week: date) -> bool:
+        return bool(self.output.read(catalogue.MODEL_RUNS, week)["passed"].item())
+
+    def nearest_folds(self, week: date) -> pd.DataFrame | None:
+        """The published backtest that is likeliest to share folds with this week's."""
+        published = self.output.weeks(catalogue.BACKTEST_FOLDS)
+        nearest = min(published, key=lambda other: abs(other - week), default=None)
+        return None if nearest is None else self.output.read(catalogue.BACKTEST_FOLDS, nearest)
+
+    def findings(self, week: date) -> Findings:
+        names = REPORTED_TABLES if self.passed_gates(week) else (catalogue.HEALTH,)
+        tables = {table: self.output.read(table, week) for table in names}
+        return findings_of(week, self.project.settings.target, tables)
+
+    def conclude(self, week: date) -> Findings:
+        """Bring `latest/` up to a week whose stages have all run."""
+        findings = self.findings(week)
+        with self.output.lock():
+            if findings.status == "published":
+                self.output.promote(week)
+            self._announce(findings)
+        return findings
+
+    def record_failure(self, week: date, message: str) -> None:
+        """Keep an earlier week's page from passing as current. Without one, write nothing."""
+        if self.output.path(catalogue.STATUS, None).exists():
+            with self.output.lock():
+                self._announce(Findings(week, "failed", message))
+
+    def _announce(self, findings: Findings) -> None:
+        path = self.output.path(catalogue.STATUS, None)
+        if path.exists() and findings.week < self.output.read(catalogue.STATUS, None).iloc[0, 0]:
+            return
+        good_week = self.output.latest_week()
+        row = {
+            "status": findings.status,
+            "latest_good_week": good_week,
+            "message": findings.message,
+        }
+        write_table(path, catalogue.STATUS, findings.week, pd.DataFrame([row]))
+        write_whole(self.output.report_path, render_page(findings, good_week).encode())
