@@ -7,7 +7,7 @@ import pandas as pd
 
 from assets.weekly import BACKFILL_POLICY, Week, failing_visibly, stage
 from liftline.results.gates import gate_findings
-from liftline.results.health import coverage_finding, study_findings
+from liftline.results.health import coverage_finding, reference_finding, study_findings
 from liftline.tables.catalogue import BACKTEST_SCORES, ESTIMATES, HEALTH, MODEL_RUNS
 from resources.store import OutputStore
 
@@ -27,6 +27,7 @@ def health(week: Week) -> pd.DataFrame:
             *gate_findings(run, week.settings.gates),
             *study_findings(store.state(week.start), store.studies(week.start)),
             coverage_finding(scores),
+            reference_finding(store.dataset(week.start), week.settings.plan),
         ]
     )
 

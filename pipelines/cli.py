@@ -83,7 +83,7 @@ def backfill(folder: Path, first: datetime, last: datetime) -> None:
 @project_option
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(folder: Path, port: int) -> None:
-    """Start the Dagster UI and the weekly schedule, on this machine only."""
+    """Start the Dagster UI and weekly schedule, on loopback."""
     from pipelines import commands
 
     sys.exit(commands.ui(folder, port))

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from liftline.errors import InputError
-from liftline.files.demo import write_demo
 from liftline.files.project import Project
 from liftline.files.sources import Sources
 from liftline.weeks import WEEK, week_range
@@ -45,6 +44,8 @@ def run_weeks(folder: Path, first: date | None, last: date | None) -> int:
 
 
 def demo(folder: Path) -> int:
+    from liftline.files.demo import write_demo  # the simulator is slow to import
+
     write_demo(folder, date.today())
     click.echo(f"A simulated advertiser is in {folder}. A first run takes a minute to compile.")
     last = Sources.open(Project.open(folder), date.today()).last_week

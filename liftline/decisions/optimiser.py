@@ -103,9 +103,9 @@ def _polish(
                 up[option] = (_value(curve, limit, spend + more) - here) / more
             if less > smallest:
                 down[option] = (here - _value(curve, limit, spend - less)) / less
-        taker = up.argmax()
+        taker = int(up.argmax())
         down[taker] = np.inf
-        giver = down.argmin()
+        giver = int(down.argmin())
 
         amount = min(step, room[taker] - split[taker], split[giver])
         gain = 0.0

@@ -22,7 +22,7 @@ AT_LIMIT = 1e-5  # as a share of the budget
 def budget_problem(state: State, plan: Plan) -> BudgetProblem:
     state = state.resampled()
     data = state.history.data
-    reference = _reference_spend(data, plan)
+    reference = reference_spend(data, plan)
     current = reference.mean(axis=-1)
     lower, upper = current * max(1 - plan.bounds, 0), current * (1 + plan.bounds)
     if not plan.extrapolate:
@@ -87,7 +87,7 @@ def information_value_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
     return pd.DataFrame([{"scope": WHOLE_BUSINESS, "evpi": evpi, "evpi_profit": profit}])
 
 
-def _reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
+def reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
     if plan.reference == "same_period_last_year":
         return data.spend[..., -WEEKS_PER_YEAR:][..., : plan.horizon_weeks]
     return data.spend[..., -WEEKS_PER_QUARTER:]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import Any
+from unicodedata import normalize
 
 from dateutil import parser
 
@@ -46,7 +47,11 @@ def parse_dates(
 
 def _parse(cell: Any, order: str) -> date | None:
     try:
-        day = _parse_text(str(cell).lstrip("'"), order) if not isinstance(cell, date) else cell
+        day = (
+            _parse_text(normalize("NFKC", str(cell)).lstrip("'"), order)
+            if not isinstance(cell, date)
+            else cell
+        )
     except (ValueError, OverflowError):
         return None
     day = day.date() if isinstance(day, datetime) else day

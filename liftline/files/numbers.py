@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ def _parse_column(cells: pd.Series, decimal: str) -> pd.Series:
 def _parse(cell: Any, decimal: str) -> float:
     if isinstance(cell, Real | Decimal):
         return float(cell)
-    text = IGNORED.sub("", CURRENCY.sub("", str(cell))).replace("\u2212", "-")
+    text = IGNORED.sub("", CURRENCY.sub("", normalize("NFKC", str(cell)))).replace("\u2212", "-")
     if (flag := str(cell).casefold()) in FLAGS:
         return FLAGS[flag]
 

@@ -41,7 +41,7 @@ class SourceFile:
         dates = cells.map(parse_dates(cells, source, is_calendar=True))
         if problems := [
             f"{source.path}, row {row}, column '{date_column}': '{cell}' is not a date. "
-            "Write it as YYYY-MM-DD, or delete the row if it is a total."
+            "Write it as YYYY-MM-DD, or delete the row if it holds totals, units or a note."
             for row, cell in cells[dates.isna()].items()
         ]:
             raise InputError(*problems)

@@ -16,14 +16,12 @@ def contributions_table(state: State, rng: np.random.Generator) -> pd.DataFrame:
     state = state.resampled()
     data = state.history.data
     names = (*data.channels, *data.control_names, *BASELINE_COMPONENTS)
-    by_cell = (
-        np.stack(list(_components(state, cell, *baseline)))
-        for cell, baseline in enumerate(draw_baselines(state.history, state.parameters, rng))
-    )
+    baselines = draw_baselines(state.history, state.parameters, rng)
+    by_cell = [_components(state, cell, *baseline) for cell, baseline in enumerate(baselines)]
     return pd.concat(
         pd.DataFrame({"date": data.weeks, "cell": cell, "component": name, **summarise(draws)})
-        for cell, components in with_whole_business(data.cells, by_cell)
-        for name, draws in zip(names, components, strict=True)
+        for name, component in zip(names, zip(*by_cell, strict=True), strict=True)
+        for cell, draws in with_whole_business(data.cells, component)
     )
 
 

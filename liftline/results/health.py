@@ -5,14 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from liftline.config.settings import Plan
+from liftline.decisions.plan import reference_spend
 from liftline.evidence.likelihood import conflict_z, expected_lift, study_arrays
 from liftline.evidence.store import Weighed, weigh
 from liftline.evidence.study import Study
+from liftline.model.dataset import Dataset
 from liftline.model.state import State
 from liftline.model.transforms import geometric_weights
 from liftline.results.gates import Finding
 
 CONFLICT_ALARM_Z = 2.58  # a sound model raises one false alarm in a hundred
+REFERENCE_ALARM_RATIO = 1.33
 
 
 def study_findings(state: State, studies: list[Study]) -> Iterator[Finding]:
@@ -37,6 +41,21 @@ def coverage_finding(scores: pd.DataFrame | None) -> Finding:
         "unknown": ("unknown", " That is too few weeks to judge."),
     }[score.verdict]
     return Finding(check, subject, status, score.picp, fact + meaning)
+
+
+def reference_finding(data: Dataset, plan: Plan) -> Finding:
+    """A seasonal advertiser's last quarter is a poor guide to its next."""
+    current = reference_spend(data, plan).mean(axis=-1).sum()
+    same_period = plan.model_copy(update={"reference": "same_period_last_year"})
+    last_year = reference_spend(data, same_period).mean(axis=-1).sum()
+    fact = (
+        f"The plan's budget is {current:,.0f} a week; "
+        f"the same weeks last year had {last_year:,.0f}."
+    )
+    if max(current, last_year) <= REFERENCE_ALARM_RATIO * min(current, last_year):
+        return Finding("plan_reference", "plan", "pass", current, fact)
+    mend = "If spend is seasonal, set plan.reference to same_period_last_year."
+    return Finding("plan_reference", "plan", "warn", current, f"{fact} {mend}")
 
 
 def replayed_lift(state: State, weighed: Weighed) -> np.ndarray:

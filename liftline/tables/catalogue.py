@@ -228,7 +228,7 @@ HEALTH = Table(
     ("check", "subject"),
     (
         Column("check", TEXT, "What was checked."),
-        Column("subject", TEXT, "`model`, `target` or a study's id."),
+        Column("subject", TEXT, "`model`, `target`, `plan` or a study's id."),
         Column("status", TEXT, "The outcome.", allowed=("pass", "warn", "fail", "unknown")),
         Column("value", NUMBER, "The figure behind it.", nullable=True),
         Column("message", TEXT, "What it means, and what to do."),

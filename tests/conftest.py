@@ -1,0 +1,41 @@
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from liftline.config.settings import Gates, ModelSettings, Sampler
+from liftline.model.fit import fit
+from liftline.model.history import History
+from liftline.simulator.advertiser import World, simulate
+from tests.helpers import as_arrays, liftline, small_project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def advertiser():
+    return simulate(World(n_weeks=130, n_channels=4), np.random.default_rng(11))
+
+
+@pytest.fixture(scope="session")
+def fitted(advertiser):
+    data, studies = as_arrays(advertiser)
+    history = History.of(data, ModelSettings())
+    return fit(history, studies, Sampler(), Gates(), np.random.default_rng(0))
+
+
+@pytest.fixture(scope="session")
+def backfilled(tmp_path_factory):
+    """A project with its last four weeks published from the command line. Do not change it."""
+    folder = small_project(tmp_path_factory.mktemp("backfilled"))
+    result = liftline("backfill", "-p", folder, "--from", "2025-05-14", "--to", "2025-06-08")
+    assert result.exit_code == 0, result.output
+    return folder
+
+
+@pytest.fixture
+def published(backfilled, tmp_path):
+    """A copy of that project, to change."""
+    return shutil.copytree(backfilled, tmp_path / "copy")

@@ -1,0 +1,128 @@
+"""Small worlds with known answers, and ways to drive the command line."""
+
+import json
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from click.testing import CliRunner
+
+from liftline.config.settings import ModelSettings
+from liftline.evidence.entry import Entry
+from liftline.evidence.store import Weighed
+from liftline.files.demo import write_project
+from liftline.model.dataset import Dataset
+from liftline.model.drift import knot_basis
+from liftline.model.fit import state_from
+from liftline.model.history import History
+from liftline.model.parameters import Parameters
+from liftline.results.health import replayed_lift
+from liftline.simulator.advertiser import World, simulate
+from liftline.tables.catalogue import WEEKLY_TABLES
+from pipelines.cli import main
+
+ROOT = Path(__file__).parents[1]
+INPUTS = ROOT / "tests" / "inputs"
+MONDAY = date(2024, 1, 1)
+# Far from half-saturation, Hill is a plain power: a line at exponent 1, a root at 0.5.
+UNSATURATED = 1e18
+SMALL_WORLD = World(n_weeks=70, n_channels=2, n_tests=2, last_week=date(2025, 6, 2))
+
+
+def day(weeks, days=0):
+    return MONDAY + timedelta(weeks=weeks, days=days)
+
+
+def dataset(spend, target=None, controls=None):
+    """One cell. `spend` is (channel, week), and the channels are named a, b, c."""
+    spend = np.atleast_2d(np.asarray(spend, float))
+    n_weeks = spend.shape[-1]
+    target = 1000 + np.random.default_rng(0).normal(size=n_weeks) if target is None else target
+    controls = np.zeros((0, n_weeks)) if controls is None else np.asarray(controls, float)
+    return Dataset(
+        first_week=MONDAY,
+        cells=("all",),
+        target_name="revenue",
+        channels=tuple("abcdef"[: len(spend)]),
+        control_names=tuple(f"z{index}" for index in range(len(controls))),
+        target=np.asarray(target, float)[None],
+        spend=spend[:, None],
+        controls=controls[:, None],
+    )
+
+
+def known_state(data, effect, retention=0.0, half_saturation=UNSATURATED, bias=0.0, **model):
+    """A state whose draws are given: `effect` is (draw, channel), and does not drift."""
+    effect = np.atleast_2d(np.asarray(effect, float))
+    n_knots = len(knot_basis(data.first_week, data.n_weeks))
+    by_cell = np.ones((len(effect), len(data.cells)))
+    parameters = Parameters(
+        retention=np.full_like(effect, retention),
+        half_saturation=np.full_like(effect, half_saturation),
+        effect=np.repeat(effect[..., None], n_knots, axis=-1),
+        drift_sd=np.zeros_like(effect),
+        bias=np.full_like(effect, bias),
+        noise_sd=1e-3 * by_cell,
+        level_sd=1e-4 * by_cell,
+    )
+    history = History.of(data, ModelSettings(**model))
+    return state_from(history, parameters, 1, np.random.default_rng(0))
+
+
+def study(first_week, n_weeks=1, **row):
+    dates = {"start": day(first_week), "end": day(first_week + n_weeks, -1)}
+    return Entry(**{"id": "test", "channel": "a", "lift": 0, "se": 1} | dates | row).to_study()
+
+
+def lift_of(state, tested):
+    return replayed_lift(state, Weighed(tested, 1.0)).item()
+
+
+def as_arrays(advertiser):
+    """A simulated advertiser's data set and studies."""
+    weekly, names = advertiser.weekly, sorted(advertiser.truth)
+    data = dataset(weekly[names].T, weekly["revenue"], weekly[["price", "promotion"]].T)
+    studies = [Entry(**row).to_study() for row in advertiser.experiments.to_dict("records")]
+    return replace(data, first_week=weekly["week"][0], channels=tuple(names)), studies
+
+
+def small_project(folder, extra="backtest: {folds: 3}\n"):
+    write_project(folder, simulate(SMALL_WORLD, np.random.default_rng(3)))
+    add_settings(folder, extra)
+    return folder
+
+
+def add_settings(folder, lines):
+    with (folder / "liftline.yaml").open("a") as settings:
+        settings.write(lines)
+
+
+def write_settings(folder, **settings):
+    """JSON is YAML."""
+    required = {"sources": ["data.csv"], "date": "week", "target": "revenue"}
+    content = required | {"channels": ["tv", "search"]} | settings
+    (folder / "liftline.yaml").write_text(json.dumps(content))
+    return folder
+
+
+def liftline(*arguments):
+    return CliRunner().invoke(main, [str(part) for part in arguments], catch_exceptions=False)
+
+
+def week_tables(folder, week):
+    """Every table that was published for a week, without its timing."""
+    paths = {table.name: folder / "output" / table.name / f"week={week}" for table in WEEKLY_TABLES}
+    return {
+        name: pd.read_parquet(path).drop(columns="seconds", errors="ignore")
+        for name, path in paths.items()
+        if path.exists()
+    }
+
+
+def assert_same_tables(one, other):
+    assert one.keys() == other.keys()
+    assert one
+    for name in one:
+        pd.testing.assert_frame_equal(one[name], other[name], check_exact=True, obj=name)

@@ -1,0 +1,80 @@
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from liftline.errors import InputError
+from liftline.files.experiments import ExperimentsFile
+from liftline.files.project import Project
+from tests.helpers import write_settings
+
+ROW = {
+    "id": "spring",
+    "channel": "tv",
+    "start": "2024-03-04",
+    "end": "2024-03-31",
+    "spend_change": 1000,
+    "lift": 8000,
+    "se": 1500,
+}
+
+
+def read(folder, content, cut_off=date.max):
+    if not isinstance(content, str):
+        content = pd.DataFrame(content).to_csv(index=False)
+    (folder / "tests.csv").write_text(content)
+    file = ExperimentsFile.open(Project.open(write_settings(folder, experiments="tests.csv")))
+    return file.studies(cut_off, {}) if file else []
+
+
+def test_a_typed_up_file_reads_like_a_clean_one(tmp_path):
+    typed = (
+        "Lift tests\n\nID;Channel;Kind;Start;End;Spend Change;Lift;SE;Share;Notes\n"
+        "spring; TV ;Secant;04.03.2024;31.03.2024;1.000,00 €;8.000;1.500;100%;went well\n;;;\n"
+    )
+    (study,) = read(tmp_path, [ROW])
+    assert (study.lift, study.reported_on) == (8000, date(2024, 3, 31))
+    assert read(tmp_path, typed) == [study]
+
+
+@pytest.mark.parametrize("content", ["", "id,channel,start,end,lift,se\n"])
+def test_a_file_without_rows_has_no_studies(content, tmp_path):
+    assert read(tmp_path, content) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "mend"),
+    [
+        ({"channel": "serch"}, "Did you mean 'search'?"),
+        ({"se": 0}, "`se` is 0.0, but should be greater than 0"),
+        ({"se": None}, "Give `se`, or"),
+        ({"se": None, "lower": 1, "upper": 9000}, "needs its `level`"),
+        ({"end": "2024-03-01"}, "is before `start`"),
+        ({"reported_on": "2024-03-20"}, "before its read-out ends"),
+        ({"lift": "big"}, "`lift` is 'big'"),
+        ({"lift": None}, "`lift` is required"),
+        ({"spend_change": -1000}, "kind `holdout`"),
+        ({"kind": "holdout"}, "a holdout needs `spend`"),
+        ({"kind": "holdout", "spend": 1000, "spend_change": None, "lift": -8000}, "sign slip"),
+        ({"kind": "tangent"}, "'secant', 'holdout' or 'validation'"),
+        ({"share": 10}, "less than or equal to 1"),
+    ],
+)
+def test_a_bad_row_is_refused_by_id_with_the_mend(change, mend, tmp_path):
+    with pytest.raises(InputError, match=r"tests.csv, row 2 \(id 'spring'\)") as refusal:
+        read(tmp_path, [ROW | change])
+    assert mend in str(refusal.value)
+
+
+def test_a_repeated_id_and_a_misspelt_column_are_refused(tmp_path):
+    with pytest.raises(InputError, match="used twice"):
+        read(tmp_path, [ROW, ROW])
+    with pytest.raises(InputError, match="Did you mean 'cooldown_weeks'"):
+        read(tmp_path, [ROW | {"cooldown": 2}])
+
+
+def test_later_studies_are_unseen_even_when_broken(tmp_path):
+    later = ROW | {"id": "later", "reported_on": "2024-06-01", "se": -1}
+    cooling = ROW | {"id": "cooling", "cooldown_weeks": 2}
+    studies = read(tmp_path, [ROW, later, cooling], cut_off=date(2024, 4, 7))
+    assert [study.id for study in studies] == ["spring"]

@@ -1,0 +1,127 @@
+"""Whole fits, against simulated truth."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import norm
+
+from liftline.config.settings import Gates, ModelSettings, Plan, Sampler
+from liftline.decisions.plan import allocation_table, budget_problem
+from liftline.evidence.study import known_by
+from liftline.files.posterior import load_state, save_state
+from liftline.model.fit import fit, sample
+from liftline.model.forecast import forecast
+from liftline.model.history import History
+from liftline.results.contributions import contributions_table
+from liftline.results.curves import response_curves_table
+from liftline.results.returns import returns_tables
+from liftline.simulator.advertiser import World, simulate
+from tests.helpers import ROOT, SMALL_WORLD, as_arrays, dataset, study
+
+QUICK = Sampler(chains=2, draws=400, tune=300)
+
+
+def quick_fit(data, studies=(), sampler=QUICK, **model):
+    history = History.of(data, ModelSettings(**model))
+    return sample(history, studies, sampler, np.random.default_rng(0))[0]
+
+
+def test_the_default_fit_converges(fitted):
+    assert fitted[1].converged(Gates())
+
+
+def test_intervals_cover_true_returns():
+    covered, errors = [], []
+    for seed in range(8):
+        advertiser = simulate(World(n_weeks=104), np.random.default_rng(100 + seed))
+        returns = returns_tables(quick_fit(*as_arrays(advertiser)))[0].query("window == '13w'")
+        for row in returns.itertuples():
+            truth = advertiser.true_roas(row.channel, 13)
+            covered.append(row.roas_lower <= truth <= row.roas_upper)
+            errors.append(abs(row.roas / truth - 1))
+    assert np.mean(covered) >= 0.775  # 31 of 40: 90% intervals fall short of it once in 200
+    assert np.median(errors) < 0.25  # the prior's median alone is off by about 0.4
+
+
+def test_a_study_overrules_confounded_data():
+    rng = np.random.default_rng(0)
+    spend = rng.gamma(4, 25, 200)
+    data = dataset(spend, 2000 + 4.5 * spend + rng.normal(0, 20, 200))  # 1.5 of it is demand
+    withheld = spend[190:194].mean()
+    holdout = study(190, 4, kind="holdout", spend=withheld, lift=12 * withheld, se=0.2 * withheld)
+    alone = quick_fit(data, max_lag_weeks=0)
+    anchored = quick_fit(data, [holdout], max_lag_weeks=0)
+    assert alone.current_effect.mean() > 4
+    assert anchored.current_effect.mean() == pytest.approx(3, abs=0.2)
+    assert anchored.parameters.bias.mean() > 1.2
+
+
+def test_a_fit_that_misses_is_retried_harder():
+    data, _ = as_arrays(simulate(SMALL_WORLD, np.random.default_rng(0)))
+    history, sampler = History.of(data, ModelSettings()), Sampler(draws=50, tune=200)
+
+    def attempt(gates):
+        return fit(history, [], sampler, gates, np.random.default_rng(0))[1]
+
+    # 200 draws cannot reach an ESS of 250 on every parameter; 800 can.
+    reachable, hopeless = Gates(min_ess=250, max_rhat=1.1), Gates(min_ess=1e6)
+    mended, missed = attempt(reachable), attempt(hopeless)
+    assert mended.attempts > 1
+    assert mended.converged(reachable)
+    assert (missed.attempts, missed.draws) == (3, 800)
+    assert not missed.converged(hopeless)
+
+
+def test_a_stored_state_can_be_filtered_on_to_where_a_refit_lands(advertiser, tmp_path):
+    data, studies = as_arrays(advertiser)
+    past = data.head(data.n_weeks - 4)
+    studies = known_by(studies, past.last_week)
+    save_state(tmp_path / "state.npz", quick_fit(past, studies, Sampler()))
+    state = load_state(tmp_path / "state.npz")
+
+    new_weeks = data.target[:, -4:]
+    mean, sd = forecast(state, data, np.random.default_rng(0)).one_step(new_weeks)
+    weights = softmax(state.log_weights + norm.logpdf(new_weeks, mean, sd).sum(axis=(1, 2)))
+    refit = quick_fit(data, studies, Sampler()).parameters
+    for name in ("retention", "half_saturation", "bias"):
+        filtered, refitted = weights @ getattr(state.parameters, name), getattr(refit, name)
+        assert (abs(filtered - refitted.mean(0)) < 0.25 * refitted.std(0)).all()
+
+
+def test_cells_go_through_the_whole_chain():
+    rng = np.random.default_rng(0)
+    size = np.array([1.0, 30.0])[:, None]
+    spend = size * rng.gamma(4, 25, (2, 2, 80))
+    target = size * rng.normal(2000, 20, (2, 80)) + 3 * spend[0] + 1 * spend[1]
+    panel = {"cells": ("north", "south"), "target": target, "controls": np.zeros((0, 2, 80))}
+    data = replace(dataset(spend[:, 0]), spend=spend, **panel)
+    total = spend[0, :, 60:64].sum(axis=0).mean()
+    holdout = study(60, 4, kind="holdout", spend=total, lift=12 * total, se=total)
+    state = quick_fit(data, [holdout], max_lag_weeks=0)
+
+    returns = returns_tables(state)[0].query("window == 'all'").set_index(["channel", "cell"])
+    assert returns["roas"]["a"].to_numpy() == pytest.approx([3] * 3, rel=0.15)
+    assert returns["roas"]["b"].to_numpy() == pytest.approx([1] * 3, rel=0.3)
+    fitted_target = contributions_table(state, rng).groupby("cell")["mean"].sum()
+    assert list(fitted_target) == pytest.approx([target.sum(), *target.sum(axis=1)], rel=1e-3)
+    assert set(response_curves_table(state)["cell"]) == {"north", "south", "all"}
+    plan = allocation_table(budget_problem(state, Plan()), data).query("cell == 'all'")
+    assert plan["recommended_spend"].sum() == pytest.approx(spend[..., -13:].sum() / 13)
+
+
+@pytest.mark.usefixtures("fitted")
+def test_a_new_process_fits_new_sizes_without_compiling():
+    script = (
+        "import sys, numpy as np\n"
+        "from tests.helpers import dataset, study\n"
+        "from tests.library.test_fit import quick_fit\n"
+        "spend = np.random.default_rng(0).gamma(4, 25, (3, 61))\n"
+        "quick_fit(dataset(spend), [study(9, spend_change=5)], max_lag_weeks=5)\n"
+        "print('pytensor' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert output.strip() == "False"

@@ -1,0 +1,114 @@
+"""Closed forms, reached through the code that the pipeline runs."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import norm
+
+from liftline.backtest.folds import effective_sample_size
+from liftline.config.settings import Plan
+from liftline.decisions.plan import allocation_table, budget_problem, information_value_table
+from liftline.evidence.likelihood import expected_lift, log_factor, study_arrays
+from liftline.evidence.store import Weighed
+from liftline.model.baseline import Baseline
+from liftline.results.health import study_findings
+from liftline.results.returns import returns_tables
+from tests.helpers import dataset, known_state, lift_of, study
+
+WHOLE_BUDGET = Plan(bounds=1, extrapolate=True)
+STANDARD_NORMAL = norm.ppf((np.arange(2000) + 0.5) / 2000)
+
+
+def root_state(spend, theta, **options):
+    """S = theta sqrt(x), so the return on a typical spend x is theta / sqrt(x)."""
+    theta = np.atleast_2d(theta)
+    data = dataset(np.full((theta.shape[1], 20), spend))
+    return known_state(data, theta / np.sqrt(spend), hill_exponent=0.5, **options)
+
+
+def log_likelihood(state, tested, weight=1.0):
+    arrays, draws = study_arrays([Weighed(tested, weight)], state.history), state.parameters
+    no_carry_over = np.ones((*draws.retention.shape, 1))
+    exponent = state.history.model.hill_exponent
+    lift = expected_lift(arrays, no_carry_over, draws.half_saturation, draws.effect, exponent)
+    return log_factor(arrays, lift)
+
+
+@pytest.mark.parametrize(
+    ("lift", "weight", "mean", "sd"),
+    [
+        (2, 1, 2, 0.185695),
+        (3, 1, 2.86207, 0.185695),
+        (3, 0.2, 23 / 9, 1 / 3),  # precision 4 + 0.2 x 25
+    ],
+)
+def test_secant_updates_the_curve_scale(lift, weight, mean, sd):
+    theta = np.linspace(0, 5, 1001)
+    state = root_state(4, theta[:, None], max_lag_weeks=0)
+    secant = study(10, spend=4, spend_change=5, lift=lift, se=0.2)
+    posterior = softmax(norm.logpdf(theta, 2, 0.5) + log_likelihood(state, secant, weight))
+    assert posterior @ theta == pytest.approx(mean, abs=1e-5)
+    assert np.sqrt(posterior @ (theta - mean) ** 2) == pytest.approx(sd, abs=1e-6)
+
+
+def test_conflict_z():
+    state = root_state(4, 2 + 0.5 * STANDARD_NORMAL[:, None])
+    held_out = study(10, spend=4, spend_change=5, lift=3, se=0.2, credibility=0)
+    finding = next(f for f in study_findings(state, [held_out]) if f.check == "validation_study")
+    assert finding.value == pytest.approx(1.85695, rel=1e-3)  # 2,000 quantiles miss the far tails
+
+
+def test_a_study_is_a_rank_one_update():
+    axis = np.linspace(-8, 8, 81)
+    effects = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    state = known_state(dataset(np.ones((2, 20))), effects, max_lag_weeks=0)
+    of_first_effect = study(10, spend=1, spend_change=1, se=3**-0.5)
+    prior = -0.5 * np.einsum("di,ij,dj->d", effects, [[1, 0.9], [0.9, 1]], effects)
+    posterior = softmax(prior + log_likelihood(state, of_first_effect))
+    expected = [[0.313480, -0.282132], [-0.282132, 1.25392]]
+    np.testing.assert_allclose(np.cov(effects.T, aweights=posterior, ddof=0), expected, atol=1e-5)
+
+
+def test_paired_secants_bracket_the_tangent():
+    state = root_state(9, 2.0)
+    up, down = (lift_of(state, study(10, spend=9, spend_change=d)) / d for d in (4, -4))
+    assert (up, down, (up + down) / 2) == pytest.approx((0.302776, 0.381966, 0.342371), abs=1e-6)
+    assert returns_tables(state)[0]["marginal_roas"][0] == pytest.approx(1 / 3, abs=1e-4)
+
+
+@pytest.mark.parametrize(("sd", "evpi"), [(0.45, 0.120368), (0.225, 0.0304473)])
+def test_plan_and_evpi_on_a_ridge(sd, evpi):
+    state = root_state(4.5, [2, 1] + np.outer(sd * STANDARD_NORMAL, [1, -1]) / np.sqrt(2))
+    problem = budget_problem(state, WHOLE_BUDGET)
+    plan = allocation_table(problem, state.history.data)
+    # The tolerances are those of cubics through a coarse grid of each curve.
+    assert list(plan["recommended_spend"]) == pytest.approx([7.2, 1.8], abs=2e-3)
+    assert problem.response(problem.best_plan()).sum(1).mean() == pytest.approx(6.70820, abs=1e-4)
+    assert list(plan["marginal_roas"]) == pytest.approx([0.372678] * 2, abs=1e-4)
+    value = information_value_table(problem, WHOLE_BUDGET)["evpi"].item()
+    assert value == pytest.approx(evpi, rel=5e-3)
+
+
+def test_s_curves_take_the_whole_budget_in_one_channel():
+    # Hill with K = 1 and exponent 3 gives 1/9 at the typical spend of 1/2.
+    data = dataset(np.full((2, 20), 0.5))
+    state = known_state(data, [2 / 9, 2 / 9], half_saturation=2, hill_exponent=3)
+    problem = budget_problem(state, WHOLE_BUDGET)
+    assert problem.response(problem.current).sum() == pytest.approx(0.222222, abs=1e-6)
+    assert sorted(problem.best_plan()) == pytest.approx([0, 1], abs=1e-6)
+    assert problem.response(problem.best_plan()).sum() == pytest.approx(0.5, abs=1e-6)
+
+
+def test_a_short_window_holds_part_of_the_steady_lift():
+    state = root_state(4, 2.0, retention=0.7, max_lag_weeks=60)
+    assert lift_of(state, study(10, 4, spend=4, spend_change=5)) == pytest.approx(4.79267, abs=1e-5)
+
+
+def test_effective_sample_size():
+    assert effective_sample_size(np.log([4, 2, 1, 1])) == pytest.approx(2.90909, abs=1e-5)
+
+
+def test_local_level_reaches_its_steady_filtered_variance():
+    baseline = Baseline.decompose(np.ones((300, 1)), np.ones(1))
+    _, ahead = baseline.predict(np.zeros((1, 300)), np.ones(1), np.full(1, 0.1), np.ones((1, 1)))
+    assert ahead.item() - 0.01 - 1 == pytest.approx(0.0951249, abs=1e-7)

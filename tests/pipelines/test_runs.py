@@ -1,0 +1,198 @@
+"""The command line, through Dagster, to files."""
+
+import json
+from datetime import date, timedelta
+
+import arviz as az
+import dagster as dg
+import pandas as pd
+import pytest
+
+from liftline import load_posterior
+from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
+from pipelines.instance import dagster_home
+from pipelines.runner import Runner
+from resources.ledger import ExperimentLedger
+from tests.helpers import add_settings, assert_same_tables, liftline, small_project, week_tables
+
+FIRST, NEWEST, NEXT = "2025-05-12", "2025-06-02", "2025-06-09"
+
+
+def edit(path, change):
+    change(pd.read_csv(path, dtype=str)).to_csv(path, index=False)
+
+
+def add_week(folder, **values):
+    edit(folder / "weekly.csv", lambda f: pd.concat([f, f[-1:].assign(week=NEXT, **values)]))
+
+
+def add_study(folder, **values):
+    edit(folder / "experiments.csv", lambda f: pd.concat([f, f[:1].assign(id="new", **values)]))
+
+
+def latest(folder):
+    folder = folder / "output" / "latest"
+    status = pd.read_parquet(folder / "status.parquet").iloc[0]
+    manifest = json.loads((folder / "manifest.json").read_text())
+    assert set(pd.read_parquet(folder / "allocation.parquet")["as_of_week"].astype(str)) == {
+        manifest["week"]
+    }
+    return manifest["week"], str(status.as_of_week), status.status
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def failed_checks(folder):
+    with dg.DagsterInstance.from_config(str(dagster_home(folder))) as instance:
+        run_id = instance.get_runs(limit=1)[0].run_id
+        events = instance.all_logs(run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    results = [event.dagster_event.event_specific_data for event in events]
+    return {result.check_name for result in results if not result.passed}
+
+
+def test_a_backfill_publishes_every_table_for_every_week(backfilled):
+    for table in WEEKLY_TABLES:
+        rows = pd.read_parquet(backfilled / "output" / table.name)
+        assert rows["as_of_week"].nunique() == 4
+        assert (rows["as_of_week"].astype(str) == rows["week"].astype(str)).all()
+    assert latest(backfilled) == (NEWEST, NEWEST, "published")
+
+
+def test_the_posterior_opens_in_arviz_and_agrees_with_the_gate(backfilled):
+    posterior = load_posterior(backfilled, "2025-05-15")
+    run = week_tables(backfilled, FIRST)["model_runs"].iloc[0]
+    rhat = az.rhat(posterior, var_names="~current_effect")
+    assert max(values.max() for values in rhat.values()) == pytest.approx(run.max_rhat, abs=1e-3)
+    assert list(posterior.posterior["channel"].values) == ["search", "tv"]
+    assert load_posterior(backfilled).observed_data.sizes["week"] == 70
+
+
+def test_a_rerun_replaces_its_week_and_leaves_latest_alone(published, backfilled):
+    assert liftline("run", "-p", published, "--week", "2025-05-18", "--refit").exit_code == 0
+    assert_same_tables(week_tables(published, FIRST), week_tables(backfilled, FIRST))
+    assert latest(published) == (NEWEST, NEWEST, "published")
+
+
+def test_a_week_sees_no_later_row_or_study_nor_the_order_of_columns(backfilled, tmp_path):
+    folder = small_project(tmp_path)
+
+    def spoil(weekly):
+        weekly.loc[weekly["week"] > FIRST, ["revenue", "tv", "price"]] = "9e9", "-1", "tbc"
+        return weekly.iloc[::-1, ::-1]
+
+    edit(folder / "weekly.csv", spoil)
+    add_study(folder, lift="1e7", reported_on="2025-05-19")
+    settings = folder / "liftline.yaml"
+    settings.write_text(settings.read_text().replace("search, tv", "tv, search"))
+    assert liftline("run", "-p", folder, "--week", FIRST).exit_code == 0
+    assert_same_tables(week_tables(folder, FIRST), week_tables(backfilled, FIRST))
+
+
+def test_the_newest_week_takes_todays_study_and_keeps_its_cut_off(published):
+    def known(week, is_newest):
+        ledger = ExperimentLedger(folder=str(published))
+        return {
+            study.id: study for study in ledger.studies_for(date.fromisoformat(week), is_newest)
+        }
+
+    add_study(published, reported_on=None)
+    assert known(NEWEST, is_newest=True)["new"].reported_on == date.today()
+    assert "new" in known(NEWEST, is_newest=False)
+    assert "new" not in known(FIRST, is_newest=False)
+
+    tomorrow = str(date.today() + timedelta(days=1))
+    edit(published / "experiments.csv", lambda rows: rows.fillna({"reported_on": tomorrow}))
+    assert "new" not in known(NEWEST, is_newest=True)
+
+
+def test_a_first_import_counts_as_history(tmp_path):
+    edit(small_project(tmp_path) / "experiments.csv", lambda f: f.drop(columns="reported_on"))
+    for _ in range(2):
+        studies = ExperimentLedger(folder=str(tmp_path)).studies_for(date(2025, 5, 12), False)
+        assert [study.reported_on for study in studies] == [s.read_out_end for s in studies] != []
+
+
+def test_bad_data_publishes_nothing_and_says_so_in_latest(published):
+    add_week(published, tv="-5")
+    before = files_in(published / "output")
+    result = liftline("run", "-p", published)
+    assert result.exit_code == 1
+    assert "weekly.csv, row 72 (2025-06-09), column 'tv'" in result.stderr
+    assert failed_checks(published) == {"spend_is_not_negative"}
+    after = files_in(published / "output")
+    changed = {path.name for path in after if after[path] != before.get(path)}
+    assert changed == {"status.parquet", "report.html"}
+    assert latest(published) == (NEWEST, NEXT, "failed")
+
+
+def test_a_bad_study_stops_the_fit(tmp_path):
+    add_study(small_project(tmp_path), se="-1")
+    result = liftline("run", "-p", tmp_path)
+    assert (result.exit_code, "id 'new'" in result.stderr) == (1, True)
+    assert set(week_tables(tmp_path, NEWEST)) <= {"observations", "scales"}
+
+
+def test_a_failed_gate_withholds_the_plan_and_a_backfill_goes_on(published):
+    add_week(published)
+    add_settings(published, "sampler: {draws: 20, tune: 50, retries: 1}\n")
+    result = liftline("backfill", "-p", published, "--from", NEWEST, "--to", NEXT)
+    assert result.exit_code == 3
+    assert "withheld" in result.stdout
+    assert failed_checks(published) == {"convergence"}
+    for week in (NEWEST, NEXT):  # the first had a plan, which must not outlive its fit
+        tables = week_tables(published, week)
+        assert not tables.keys() & {table.name for table in ESTIMATES}
+        assert tables["model_runs"]["attempts"].item() == 2
+        assert list(tables["health"].query("status == 'fail'")["check"]) == ["convergence"]
+    assert latest(published) == (NEWEST, NEXT, "withheld")
+    assert "withheld" in (published / "output" / "latest" / "report.html").read_text()
+    assert load_posterior(published).posterior.sizes["draw"] >= 1000
+
+
+def test_an_interrupted_backfill_resumes(published, monkeypatch):
+    ran = []
+
+    def run(self, week):
+        ran.append(week.day)
+        if len(ran) == 3:
+            raise KeyboardInterrupt
+        return self.store.findings(week)
+
+    monkeypatch.setattr(Runner, "run", run)
+    codes = [
+        liftline("backfill", "-p", published, "--from", FIRST, "--to", NEWEST).exit_code
+        for _ in range(3)
+    ]
+    assert codes == [1, 0, 0]
+    assert ran == [12, 19, 26, 26, 2, 12, 19, 26, 2]
+
+
+def test_experiments_and_the_backtest_are_optional(tmp_path):
+    settings = small_project(tmp_path, "backtest: {folds: 0}\n") / "liftline.yaml"
+    settings.write_text(settings.read_text().replace("experiments: experiments.csv", ""))
+    assert liftline("run", "-p", tmp_path).exit_code == 0
+    tables = week_tables(tmp_path, NEWEST)
+    assert (len(tables["prior_store"]), len(tables["backtest_scores"])) == (0, 0)
+    assert len(tables["allocation"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "--week", NEXT], "The last complete week is 2025-06-02"),
+        (["run", "--week", "2024-06-03"], "too few"),
+        (["backfill", "--from", NEWEST, "--to", FIRST], "is after --to"),
+    ],
+)
+def test_weeks_that_cannot_run_are_refused(arguments, message, backfilled):
+    result = liftline(*arguments, "-p", backfilled)
+    assert result.exit_code == 1
+    assert message in result.stderr
+
+
+def test_the_demo_overwrites_nothing(tmp_path):
+    (tmp_path / "weekly.csv").write_text("mine")
+    assert liftline("demo", tmp_path).exit_code == 1
+    assert (tmp_path / "weekly.csv").read_text() == "mine"
