@@ -128,13 +128,10 @@ def stage(table: Table, **options: Any) -> Callable[[Compute], Stage]:
 def failing_visibly(store: OutputStore, week: date) -> Iterator[None]:
     """Put a failure in `latest/` too. Bad input fails the step with its message alone."""
     try:
-        yield
+        with store.recording_failure(week):
+            yield
     except InputError as error:
-        store.record_failure(week, str(error))
         raise dg.Failure(str(error), allow_retries=False) from None
-    except Exception as error:
-        store.record_failure(week, f"The run stopped on an error: {error}")
-        raise
 
 
 def _column_schema(table: Table) -> dg.TableSchema:

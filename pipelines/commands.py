@@ -13,6 +13,7 @@ from liftline.weeks import WEEK, week_range
 from pipelines.instance import LOOPBACK, refuse_busy_port, serve
 from pipelines.runner import Runner
 from pipelines.terminal import progress_bar, show_findings
+from resources.store import OutputStore
 
 GATE_FAILED = 3
 DEMO_WEEKS = 3
@@ -20,7 +21,8 @@ DEMO_WEEKS = 3
 
 def run_weeks(folder: Path, first: date | None, last: date | None) -> int:
     project = Project.open(folder)
-    sources = Sources.open(project, date.today())
+    with OutputStore(folder=str(project.folder)).recording_failure(week=None):
+        sources = Sources.open(project, date.today())
     weeks = week_range(sources.runnable_week(first), sources.runnable_week(last))
     if not weeks:
         raise InputError(f"--from ({first}) is after --to ({last}). Swap them.")

@@ -27,6 +27,7 @@ def build_definitions(folder: Path) -> dg.Definitions:
     """Partitions follow the data's own weekday, from the first week with enough history."""
     project = Project.open(folder)
     first_week = Sources.open(project, date.today()).first_runnable_week
+    location = str(project.folder)
     timezone = get_localzone_name() or "UTC"
     partitions = dg.WeeklyPartitionsDefinition(
         start_date=str(first_week), day_offset=_cron_weekday(first_week), timezone=timezone
@@ -40,15 +41,16 @@ def build_definitions(folder: Path) -> dg.Definitions:
         execution_timezone=timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
-    def weekly_schedule(sources: SourceFiles) -> dg.RunRequest | dg.SkipReason:
+    def weekly_schedule() -> dg.RunRequest | dg.SkipReason:
         """Runs the last complete week in the data, unless it is published already."""
-        week = sources.current.runnable_week()
-        if week == sources.output.latest_week():
+        store = OutputStore(folder=location)
+        with store.recording_failure(week=None):
+            week = SourceFiles(folder=location).current.runnable_week()
+        if store.is_current(week):
             return dg.SkipReason(f"The data does not complete the week of {week + WEEK} yet.")
         return dg.RunRequest(partition_key=str(week))
 
     stages = [stage for subject in SUBJECTS for stage in subject.STAGES]
-    location = str(project.folder)
     return dg.Definitions(
         assets=[*(s.as_asset(partitions) for s in stages), publishing.latest_asset(partitions)],
         jobs=[job],

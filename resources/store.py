@@ -1,5 +1,7 @@
 """The output store: what one stage leaves for the next, and what is published last."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 
 import pandas as pd
@@ -53,16 +55,32 @@ class OutputStore(ProjectResource):
             self._announce(findings)
         return findings
 
-    def record_failure(self, week: date, message: str) -> None:
-        """Keep an earlier week's page from passing as current. Without one, write nothing."""
-        if self.output.path(catalogue.STATUS, None).exists():
-            with self.output.lock():
-                self._announce(Findings(week, "failed", message))
+    def is_current(self, week: date) -> bool:
+        status = self._status()
+        return status is not None and (status.as_of_week, status.status) == (week, "published")
+
+    @contextmanager
+    def recording_failure(self, week: date | None) -> Iterator[None]:
+        """Keep an earlier page from passing as current. Where there is none, write nothing.
+
+        `week` is None when the sources are too broken to say which week is newest.
+        """
+        try:
+            yield
+        except Exception as error:
+            if (status := self._status()) is not None:
+                with self.output.lock():
+                    self._announce(Findings(week or status.as_of_week, "failed", str(error)))
+            raise
+
+    def _status(self) -> pd.Series | None:
+        exists = self.output.path(catalogue.STATUS, None).exists()
+        return self.output.read(catalogue.STATUS, None).iloc[0] if exists else None
 
     def _announce(self, findings: Findings) -> None:
-        path = self.output.path(catalogue.STATUS, None)
-        if path.exists() and findings.week < self.output.read(catalogue.STATUS, None).iloc[0, 0]:
+        if (status := self._status()) is not None and findings.week < status.as_of_week:
             return
+        path = self.output.path(catalogue.STATUS, None)
         good_week = self.output.latest_week()
         row = {
             "status": findings.status,

@@ -1,7 +1,6 @@
 """Small worlds with known answers, and ways to drive the command line."""
 
 import json
-from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -81,11 +80,7 @@ def lift_of(state, tested):
 
 
 def as_arrays(advertiser):
-    """A simulated advertiser's data set and studies."""
-    weekly, names = advertiser.weekly, sorted(advertiser.truth)
-    data = dataset(weekly[names].T, weekly["revenue"], weekly[["price", "promotion"]].T)
-    studies = [Entry(**row).to_study() for row in advertiser.experiments.to_dict("records")]
-    return replace(data, first_week=weekly["week"][0], channels=tuple(names)), studies
+    return advertiser.dataset(), advertiser.studies()
 
 
 def small_project(folder, extra="backtest: {folds: 3}\n"):

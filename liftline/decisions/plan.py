@@ -15,7 +15,7 @@ from liftline.model.state import Curve, State
 from liftline.results.summary import summarise, with_whole_business
 from liftline.weeks import WEEKS_PER_QUARTER, WEEKS_PER_YEAR
 
-CURVE_POINTS = 25
+CURVE_POINTS = 49
 AT_LIMIT = 1e-5  # as a share of the budget
 
 

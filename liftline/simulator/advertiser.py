@@ -1,6 +1,6 @@
 """A simulated advertiser whose true returns are known.
 
-The truth is deliberately not Liftline's model, and shares no code with it: carry-over never ends,
+The truth is deliberately not Liftline's model, and uses none of its formulas: carry-over never ends,
 curves saturate exponentially, returns drift week by week, and spend can chase a demand that the
 data does not record.
 """
@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from liftline.evidence.entry import Entry
+from liftline.evidence.study import Study
+from liftline.model.dataset import WHOLE_BUSINESS, Dataset
 from liftline.weeks import WEEK, WEEKS_PER_YEAR, last_day
 
 CHANNEL_NAMES = ("search", "tv", "social", "video", "display", "radio")
@@ -58,6 +61,16 @@ class Advertiser:
     experiments: pd.DataFrame  # in the columns of the experiments file
     truth: dict[str, TrueChannel]
 
+    def dataset(self) -> Dataset:
+        """The weekly table as the model's arrays, for fitting without files."""
+        rows = self.weekly.rename(columns={"week": "date"}).melt("date")
+        roles = dict.fromkeys(self.truth, "spend") | {"revenue": "target"}
+        role = rows["variable"].map(roles).fillna("control")
+        return Dataset.from_observations(rows.assign(role=role, cell=WHOLE_BUSINESS))
+
+    def studies(self) -> list[Study]:
+        return [Entry.model_validate(row).to_study() for row in self.experiments.to_dict("records")]
+
     def true_roas(self, channel: str, last_n_weeks: int) -> float:
         """Revenue caused by the last weeks' spend, its later carry-over included, per unit."""
         true = self.truth[channel]
@@ -70,7 +83,7 @@ class Advertiser:
 def simulate(world: World, rng: np.random.Generator) -> Advertiser:
     n_weeks = WEEKS_BEFORE_DATA + world.n_weeks
     weeks = [world.last_week - back * WEEK for back in reversed(range(n_weeks))]
-    season = np.cos(2 * np.pi * (pd.DatetimeIndex(weeks).dayofyear.to_numpy() - 340) / 365)
+    season = np.cos(2 * np.pi * (pd.DatetimeIndex(weeks).day_of_year.to_numpy() - 340) / 365)
     demand = _persistent_noise(n_weeks, 0.7, rng)
     price = 20 + _persistent_noise(n_weeks, 0.85, rng)
     promotion = (rng.random(n_weeks) < 0.1).astype(int)

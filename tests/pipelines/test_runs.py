@@ -127,6 +127,13 @@ def test_bad_data_publishes_nothing_and_says_so_in_latest(published):
     assert latest(published) == (NEWEST, NEXT, "failed")
 
 
+def test_an_unreadable_source_does_not_hide_behind_last_weeks_page(published):
+    (published / "weekly.csv").unlink()
+    result = liftline("run", "-p", published)
+    assert (result.exit_code, "weekly.csv: No such file" in result.stderr) == (1, True)
+    assert latest(published) == (NEWEST, NEWEST, "failed")
+
+
 def test_a_bad_study_stops_the_fit(tmp_path):
     add_study(small_project(tmp_path), se="-1")
     result = liftline("run", "-p", tmp_path)

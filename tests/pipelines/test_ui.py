@@ -19,7 +19,8 @@ WEEKS = ["2025-05-12", "2025-05-19", "2025-05-26", "2025-06-02"]
 OVERVIEW = """{ repositoriesOrError { ... on RepositoryConnection { nodes {
     schedules { cronSchedule scheduleState { status } } assetNodes { assetKey { path } } } } } }"""
 LAUNCH = """mutation ($params: LaunchBackfillParams!) {
-    launchPartitionBackfill(backfillParams: $params) { ... on LaunchBackfillSuccess { backfillId } } }"""
+    launchPartitionBackfill(backfillParams: $params) {
+        ... on LaunchBackfillSuccess { backfillId } } }"""
 BACKFILL = """query ($id: String!) {
     partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"""
 FIGURES = """query ($weeks: [String!]) { assetNodeOrError(assetKey: {path: ["media_totals"]}) {
