@@ -6,8 +6,14 @@ nux:
   enabled: false
 concurrency:
   runs:
-    # A fit already uses every core, and weeks should be published in order.
-    max_concurrent_runs: 1
+    # A backfill's runs go one at a time, since a fit already uses every core. There is no overall
+    # limit: runs that were killed still count as running, and would hold up the schedule for good.
+    max_concurrent_runs: -1
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        value:
+          applyLimitPerUniqueValue: true
+        limit: 1
 compute_logs:
   # The stages print nothing, and capturing their output would take over the terminal.
   module: dagster._core.storage.noop_compute_log_manager

@@ -86,4 +86,4 @@ def ui(folder: Path, port: int) -> None:
     """Start the Dagster UI and weekly schedule, on loopback."""
     from pipelines import commands
 
-    sys.exit(commands.ui(folder, port))
+    commands.ui(folder, port)

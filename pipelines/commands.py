@@ -1,8 +1,9 @@
-"""The commands that start Dagster. Each returns its exit code."""
+"""The commands that start Dagster. Those that end return their exit code."""
 
 import shlex
 from datetime import date
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -57,9 +58,9 @@ def demo(folder: Path) -> int:
     return exit_code
 
 
-def ui(folder: Path, port: int) -> int:
+def ui(folder: Path, port: int) -> NoReturn:
     project = Project.open(folder)
     Sources.open(project, date.today()).runnable_week()
     refuse_busy_port(port)
     click.echo(f"Starting Dagster at http://{LOOPBACK}:{port}. Ctrl-C stops it and the schedule.")
-    return serve(project.folder, port)
+    serve(project.folder, port)

@@ -3,15 +3,13 @@
 import os
 import signal
 import socket
-import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from liftline.errors import InputError
 
 LOOPBACK = "127.0.0.1"
-SHUTDOWN_SECONDS = 20
 
 
 def dagster_home(folder: Path) -> Path:
@@ -34,8 +32,8 @@ def refuse_busy_port(port: int) -> None:
         raise InputError(f"Cannot use port {port}: {reason}. Choose another with --port.") from None
 
 
-def serve(folder: Path, port: int) -> int:
-    """Run the webserver and daemon until interrupted, and leave no process behind."""
+def serve(folder: Path, port: int) -> NoReturn:
+    """Become the process that runs the webserver and daemon."""
     home = dagster_home(folder)
     environment = os.environ | {
         "DAGSTER_HOME": str(home),
@@ -47,16 +45,7 @@ def serve(folder: Path, port: int) -> int:
     command += ["--module-name", "pipelines.definitions", "--log-level", "warning"]
     command += ["--host", LOOPBACK, "--port", str(port)]
     # Dagster imports from its working directory, where the user may have an `assets` of their own.
-    server = subprocess.Popen(command, cwd=home, env=environment, start_new_session=True)
-    for name in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        signal.signal(name, signal.default_int_handler)
-    try:
-        return server.wait()
-    except KeyboardInterrupt:
-        server.send_signal(signal.SIGINT)
-        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-            server.wait(SHUTDOWN_SECONDS)
-        return 0
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
+    os.chdir(home)
+    # A shell starts background jobs with SIGINT ignored, and Dagster then ignores SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.execve(sys.executable, command, environment)

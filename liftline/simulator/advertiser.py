@@ -1,8 +1,8 @@
 """A simulated advertiser whose true returns are known.
 
-The truth is deliberately not Liftline's model, and uses none of its formulas: carry-over never ends,
-curves saturate exponentially, returns drift week by week, and spend can chase a demand that the
-data does not record.
+The truth is deliberately not Liftline's model, and uses none of its formulas: carry-over never
+ends, curves saturate exponentially, returns drift week by week, and spend can chase a demand that
+the data does not record.
 """
 
 from dataclasses import dataclass
