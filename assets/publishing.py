@@ -7,7 +7,12 @@ import pandas as pd
 
 from assets.weekly import BACKFILL_POLICY, Week, failing_visibly, stage
 from liftline.results.gates import gate_findings
-from liftline.results.health import coverage_finding, reference_finding, study_findings
+from liftline.results.health import (
+    coverage_finding,
+    reference_finding,
+    study_findings,
+    unit_findings,
+)
 from liftline.tables.catalogue import BACKTEST_SCORES, ESTIMATES, HEALTH, MODEL_RUNS
 from resources.store import OutputStore
 
@@ -19,15 +24,16 @@ from resources.store import OutputStore
     figures=lambda rows: {status: (rows["status"] == status).sum() for status in ("fail", "warn")},
 )
 def health(week: Week) -> pd.DataFrame:
-    store = week.store
+    store, data = week.store, week.store.dataset(week.start)
     run = store.output.read(MODEL_RUNS, week.start).iloc[0].to_dict()
     scores = store.output.read(BACKTEST_SCORES, week.start) if run["passed"] else None
     return pd.DataFrame(
         [
             *gate_findings(run, week.settings.gates),
             *study_findings(store.state(week.start), store.studies(week.start)),
+            *unit_findings(data, week.settings.model.priors),
             coverage_finding(scores),
-            reference_finding(store.dataset(week.start), week.settings.plan),
+            reference_finding(data, week.settings.plan),
         ]
     )
 

@@ -79,11 +79,11 @@ class Channel(Section):
 
 
 class Priors(Section):
-    typical_return: float = Field(
-        1.35,
+    typical_return: float | None = Field(
+        None,
         gt=0,
-        description="Median return on spend before any data, in target units per unit spent. "
-        "Set it if the target is not money: 0.02 says about 50 spent per conversion.",
+        description="Median return before any data, in target units per unit spent: 0.02 says "
+        "50 a conversion. By default 1.35, or less if media would bring over 40% of the target.",
     )
     typical_return_log_sd: float = Field(
         0.7, gt=0, description="Doubt about that typical return, in logs."

@@ -121,11 +121,10 @@ def design_of(history: History, studies: Sequence[Weighed]) -> Design:
         eigenvalues=np.stack([baseline.eigenvalues for baseline in history.baselines]),
         rough_noise=history.yardsticks.noise,
     )
+    priors = model.priors.model_dump() | {"typical_return": history.yardsticks.typical_return}
     return Design(
         # One memory layout, so one compiled signature.
         WeeklyArrays(*(np.array(array, order="C") for array in weekly)),
         study_arrays([study for study in studies if study.weight > 0], history),
-        PriorArrays(
-            *(np.array(getattr(model.priors, name), float) for name in PriorArrays._fields)
-        ),
+        PriorArrays(**{name: np.array(value, float) for name, value in priors.items()}),
     )

@@ -24,7 +24,7 @@ class History:
     @classmethod
     def of(cls, data: Dataset, model: ModelSettings, scales: Scales | None = None) -> Self:
         scales = scales or Scales.measure(data)
-        return cls(data, scales, Yardsticks.measure(data, scales, model.harmonics), model)
+        return cls(data, scales, Yardsticks.measure(data, scales, model), model)
 
     @property
     def typical_spend(self) -> np.ndarray:

@@ -9,10 +9,13 @@ from typing import Self
 
 import numpy as np
 
+from liftline.config.settings import ModelSettings
 from liftline.model.baseline import regressors
 from liftline.model.dataset import Dataset
 from liftline.model.scales import Scales
 
+MONEY_RETURN = 1.35
+MAX_MEDIA_SHARE = 0.4
 INTERCEPT_SD = 1.0  # the target's maximum
 TERM_SD_IN_TARGET_SDS = 0.5
 MIN_NOISE = 1e-4  # keeps the decomposition well conditioned on noiseless data
@@ -21,14 +24,16 @@ MIN_SPARE_WEEKS = 10  # a regression with fewer degrees of freedom says little a
 
 @dataclass(frozen=True)
 class Yardsticks:
-    """All on the model scale."""
+    """On the model scale, unless they say otherwise."""
 
     typical_spend: np.ndarray  # (channel, cell): the median week on air, which no spike moves
+    typical_return: np.ndarray  # (): the prior's median, in business units
     noise: np.ndarray  # (cell,): a rough noise SD
     term_sd: np.ndarray  # (cell, term): prior SDs of baseline coefficients at that noise
 
     @classmethod
-    def measure(cls, data: Dataset, scales: Scales, harmonics: int) -> Self:
+    def measure(cls, data: Dataset, scales: Scales, model: ModelSettings) -> Self:
+        harmonics = model.harmonics
         spend = scales.scale_spend(data.spend)
         target = scales.scale_target(data.target)
         controls = scales.scale_controls(data.controls)
@@ -46,9 +51,16 @@ class Yardsticks:
         spread = TERM_SD_IN_TARGET_SDS * np.maximum(target.std(axis=-1), MIN_NOISE)
         return cls(
             typical_spend=np.apply_along_axis(_median_on_air, -1, spend),
+            typical_return=np.array(model.priors.typical_return or _default_return(data)),
             noise=np.array(noise),
             term_sd=np.insert(np.outer(spread, shape), 0, INTERCEPT_SD, axis=1),
         )
+
+
+def _default_return(data: Dataset) -> float:
+    """The usual return on money, unless the target is too small for that, as conversions are."""
+    target, spend = np.abs(data.target).sum(), data.spend.sum()
+    return min(MONEY_RETURN, MAX_MEDIA_SHARE * target / spend) if target and spend else MONEY_RETURN
 
 
 def _median_on_air(spend: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Plan
+from liftline.config.settings import Plan, Priors
 from liftline.decisions.plan import reference_spend
 from liftline.evidence.likelihood import conflict_z, expected_lift, study_arrays
 from liftline.evidence.store import Weighed, weigh
@@ -17,6 +17,7 @@ from liftline.results.gates import Finding
 
 CONFLICT_ALARM_Z = 2.58  # a sound model raises one false alarm in a hundred
 REFERENCE_ALARM_RATIO = 1.33
+LEAST_USUAL_SPEND_SHARE = 0.005
 
 
 def study_findings(state: State, studies: list[Study]) -> Iterator[Finding]:
@@ -56,6 +57,17 @@ def reference_finding(data: Dataset, plan: Plan) -> Finding:
         return Finding("plan_reference", "plan", "pass", current, fact)
     mend = "If spend is seasonal, set plan.reference to same_period_last_year."
     return Finding("plan_reference", "plan", "warn", current, f"{fact} {mend}")
+
+
+def unit_findings(data: Dataset, priors: Priors) -> Iterator[Finding]:
+    """The default prior adapts to a target too small to be money, but not to one too large."""
+    share = data.spend.sum() / np.abs(data.target).sum()
+    if priors.typical_return is None and share < LEAST_USUAL_SPEND_SHARE:
+        message = (
+            f"Spend is only {share:.2%} of the target. If they are not in one currency, the "
+            "prior on returns is far too low: set model.priors.typical_return and gates.max_roas."
+        )
+        yield Finding("target_is_money", "target", "warn", share, message)
 
 
 def replayed_lift(state: State, weighed: Weighed) -> np.ndarray:

@@ -60,6 +60,15 @@ def test_a_study_overrules_confounded_data():
     assert anchored.parameters.bias.mean() > 1.2
 
 
+def test_a_target_in_conversions_is_not_mistaken_for_money(advertiser):
+    data = advertiser.dataset()
+    in_money, in_orders = (
+        returns_tables(quick_fit(replace(data, target=data.target / price)))[1]["roas"][0] * price
+        for price in (1, 60)
+    )
+    assert in_orders == pytest.approx(in_money, rel=0.15)
+
+
 def test_a_fit_that_misses_is_retried_harder():
     data, _ = as_arrays(simulate(SMALL_WORLD, np.random.default_rng(0)))
     history, sampler = History.of(data, ModelSettings()), Sampler(draws=50, tune=200)
