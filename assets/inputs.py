@@ -26,12 +26,16 @@ def observations(week: Week) -> pd.DataFrame:
     PRIOR_STORE,
     group="inputs",
     after=(OBSERVATIONS,),
-    figures=lambda rows: {"studies in use": (rows["weight"] > 0).sum()},
+    figures=lambda rows: {
+        "studies in use": rows.query("weight > 0")["id"].nunique(),
+        "store version": rows["store_version"].max(),
+    },
 )
 def prior_store(week: Week) -> pd.DataFrame:
     is_newest = week.start == week.sources.current.last_week
     studies = week.ledger.studies_for(week.start, is_newest)
-    return prior_store_table(studies, week.store.dataset(week.start), week.settings.model)
+    table = prior_store_table(studies, week.store.dataset(week.start), week.settings.model)
+    return table.assign(store_version=week.ledger.version_used(week.start))
 
 
 STAGES = (observations, prior_store)

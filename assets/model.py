@@ -57,6 +57,7 @@ def model_runs(week: Week) -> pd.DataFrame:
     row = {
         "method": "refit",
         "reason": "Every week is fitted in full.",
+        "store_version": week.ledger.version_used(week.start),
         "particle_ess": state.n_draws,
         "seconds": time.perf_counter() - started,
     }

@@ -6,36 +6,43 @@ import dagster as dg
 import pandas as pd
 
 from assets.weekly import BACKFILL_POLICY, Week, failing_visibly, stage
+from liftline.results import health as checks
 from liftline.results.gates import gate_findings
-from liftline.results.health import (
-    coverage_finding,
-    reference_finding,
-    study_findings,
-    unit_findings,
+from liftline.tables.catalogue import (
+    BACKTEST_SCORES,
+    CALIBRATION_EFFECTS,
+    ESTIMATES,
+    HEALTH,
+    MODEL_RUNS,
+    PRIOR_STORE,
 )
-from liftline.tables.catalogue import BACKTEST_SCORES, ESTIMATES, HEALTH, MODEL_RUNS
+from resources.sources import SourceFiles
 from resources.store import OutputStore
 
 
 @stage(
     HEALTH,
     group="publishing",
-    after=(MODEL_RUNS, BACKTEST_SCORES),
+    after=(MODEL_RUNS, BACKTEST_SCORES, CALIBRATION_EFFECTS),
     figures=lambda rows: {status: (rows["status"] == status).sum() for status in ("fail", "warn")},
 )
 def health(week: Week) -> pd.DataFrame:
-    store, data = week.store, week.store.dataset(week.start)
-    run = store.output.read(MODEL_RUNS, week.start).iloc[0].to_dict()
-    scores = store.output.read(BACKTEST_SCORES, week.start) if run["passed"] else None
-    return pd.DataFrame(
-        [
-            *gate_findings(run, week.settings.gates),
-            *study_findings(store.state(week.start), store.studies(week.start)),
-            *unit_findings(data, week.settings.model.priors),
-            coverage_finding(scores),
-            reference_finding(data, week.settings.plan),
+    output, settings, data = week.store.output, week.settings, week.store.dataset(week.start)
+    run = output.read(MODEL_RUNS, week.start).iloc[0].to_dict()
+    prior_store = output.read(PRIOR_STORE, week.start)
+    findings = [
+        *gate_findings(run, settings.gates),
+        *checks.study_findings(prior_store),
+        *checks.unit_findings(data, settings.model.priors),
+    ]
+    if run["passed"]:
+        findings += [
+            *checks.conflict_findings(output.read(CALIBRATION_EFFECTS, week.start)),
+            *checks.bias_findings(week.store.state(week.start), prior_store),
+            checks.coverage_finding(output.read(BACKTEST_SCORES, week.start)),
+            checks.reference_finding(data, settings.plan),
         ]
-    )
+    return pd.DataFrame(findings)
 
 
 def latest_asset(partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
@@ -45,11 +52,14 @@ def latest_asset(partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
         partitions_def=partitions,
         backfill_policy=BACKFILL_POLICY,
     )
-    def latest(context: dg.AssetExecutionContext, store: OutputStore) -> dg.MaterializeResult:
+    def latest(
+        context: dg.AssetExecutionContext, sources: SourceFiles, store: OutputStore
+    ) -> dg.MaterializeResult:
         """The newest good week's tables, and the status and report of the newest attempted."""
         for key in context.partition_keys:
-            with failing_visibly(store, date.fromisoformat(key)):
-                findings = store.conclude(date.fromisoformat(key))
+            week = date.fromisoformat(key)
+            with failing_visibly(store, week):
+                findings = store.conclude(week, is_newest=week == sources.current.last_week)
             report = dg.MetadataValue.path(store.output.report_path)
             metadata = {"status": findings.status, "message": findings.message, "report": report}
             context.add_asset_metadata(metadata, partition_key=key)

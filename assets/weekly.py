@@ -98,7 +98,6 @@ class Stage:
     def _publish(self, week: Week) -> tuple[dict[str, Any], Faults]:
         output = week.store.output
         if self.table in ESTIMATES and not week.store.passed_gates(week.start):
-            output.remove(self.table, week.start)
             return {"dagster/row_count": 0, "withheld": "The fit failed a gate."}, {}
         rows = output.write(self.table, week.start, self.compute(week))
         figures = {} if rows.empty else self.figures(rows)

@@ -8,23 +8,24 @@ import click
 
 from liftline.errors import InputError
 from liftline.evidence.store import weigh
-from liftline.files.experiments import ExperimentsFile
+from liftline.files.ledger import LedgerFolder
 from liftline.files.project import Project
 from liftline.files.sources import Sources
 from liftline.model.dataset import Dataset
+from resources.clock import local_now
 
 
 def check_project(folder: Path, as_csv: bool) -> None:
     project = Project.open(folder)
     problems: list[str] = []
     try:
-        sources = Sources.open(project, date.today())
+        sources = Sources.open(project, local_now().date())
         observations = sources.observations(sources.last_week)
     except InputError as error:
         problems += error.problems
     try:
-        experiments = ExperimentsFile.open(project)
-        studies = experiments.studies(date.max, first_seen={}) if experiments else []
+        store = LedgerFolder(project)
+        studies = store.usable(store.preview(local_now()), date.max)
     except InputError as error:
         problems += error.problems
     if problems:

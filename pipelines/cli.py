@@ -1,6 +1,7 @@
 """The `liftline` command. It imports the pipeline only once it has work, so `--help` is instant."""
 
 import sys
+from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import click
 
 from liftline.errors import InputError
+from liftline.evidence.entry import COLUMNS
 
 DAY = click.DateTime(["%Y-%m-%d"])
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -87,3 +89,72 @@ def ui(folder: Path, port: int) -> None:
     from pipelines import commands
 
     commands.ui(folder, port)
+
+
+@main.group()
+@project_option
+@click.pass_context
+def experiments(context: click.Context, folder: Path) -> None:
+    """List, add and retract lift tests. Nothing is ever erased."""
+    context.obj = folder
+
+
+def study_options(command: Callable) -> Callable:
+    for name, field in reversed(COLUMNS.items()):
+        flag = f"--{name.replace('_', '-')}"
+        command = click.option(flag, name, multiple=True, help=field.description)(command)
+    return command
+
+
+inherited_project_option = click.option(
+    "-p",
+    "--project",
+    "folder",
+    type=FOLDER,
+    default=lambda: click.get_current_context().obj,
+    help="The folder with liftline.yaml.",
+)
+reason_option = click.option("--reason", help="A note for the history.")
+
+
+@experiments.command("list")
+@click.option("--version", type=click.IntRange(0), help="An earlier version of the store.")
+@inherited_project_option
+def list_studies(folder: Path, version: int | None) -> None:
+    """Show the studies that stand."""
+    from pipelines import experiments
+
+    experiments.list_studies(folder, version)
+
+
+@experiments.command()
+@study_options
+@click.option("--replace", is_flag=True, help="Put it in place of the study with this id.")
+@reason_option
+@inherited_project_option
+def add(folder: Path, replace: bool, reason: str | None, **columns: tuple[str, ...]) -> None:
+    """Add a study. For a contrast, repeat --channel and --spend-change."""
+    from pipelines import experiments
+
+    experiments.add_study(folder, columns, replace, reason)
+
+
+@experiments.command()
+@click.argument("name", metavar="ID")
+@reason_option
+@inherited_project_option
+def retract(folder: Path, name: str, reason: str | None) -> None:
+    """Stop using a study."""
+    from pipelines import experiments
+
+    experiments.retract_study(folder, name, reason)
+
+
+@experiments.command()
+@click.argument("name", metavar="[ID]", required=False)
+@inherited_project_option
+def history(folder: Path, name: str | None) -> None:
+    """Show every change to the store, or to one study."""
+    from pipelines import experiments
+
+    experiments.show_history(folder, name)

@@ -14,6 +14,7 @@ from liftline.weeks import WEEK, week_range
 from pipelines.instance import LOOPBACK, refuse_busy_port, serve
 from pipelines.runner import Runner
 from pipelines.terminal import progress_bar, show_findings
+from resources.clock import local_now
 from resources.store import OutputStore
 
 GATE_FAILED = 3
@@ -23,7 +24,8 @@ DEMO_WEEKS = 3
 def run_weeks(folder: Path, first: date | None, last: date | None) -> int:
     project = Project.open(folder)
     with OutputStore(folder=str(project.folder)).recording_failure(week=None):
-        sources = Sources.open(project, date.today())
+        sources = Sources.open(project, local_now().date())
+        sources.runnable_week()
     weeks = week_range(sources.runnable_week(first), sources.runnable_week(last))
     if not weeks:
         raise InputError(f"--from ({first}) is after --to ({last}). Swap them.")
@@ -49,9 +51,9 @@ def run_weeks(folder: Path, first: date | None, last: date | None) -> int:
 def demo(folder: Path) -> int:
     from liftline.files.demo import write_demo  # the simulator is slow to import
 
-    write_demo(folder, date.today())
+    write_demo(folder, local_now().date())
     click.echo(f"A simulated advertiser is in {folder}. A first run takes a minute to compile.")
-    last = Sources.open(Project.open(folder), date.today()).last_week
+    last = Sources.open(Project.open(folder), local_now().date()).last_week
     exit_code = run_weeks(folder, last - (DEMO_WEEKS - 1) * WEEK, last)
     click.echo(f"The true returns, to compare: {folder / 'truth.csv'}")
     click.echo(f"Next: liftline ui -p {shlex.quote(str(folder))}")
@@ -60,7 +62,7 @@ def demo(folder: Path) -> int:
 
 def ui(folder: Path, port: int) -> NoReturn:
     project = Project.open(folder)
-    Sources.open(project, date.today()).runnable_week()
+    Sources.open(project, local_now().date()).runnable_week()
     refuse_busy_port(port)
     click.echo(f"Starting Dagster at http://{LOOPBACK}:{port}. Ctrl-C stops it and the schedule.")
     serve(project.folder, port)

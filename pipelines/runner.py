@@ -6,6 +6,7 @@ from datetime import date
 import dagster as dg
 
 from liftline.errors import InputError
+from liftline.files.ledger import LedgerFolder
 from liftline.files.output import read_json, write_json
 from liftline.files.project import Project
 from liftline.files.text import read_bytes
@@ -54,4 +55,5 @@ class Runner:
         settings = self.project.settings
         files = [*settings.sources, *filter(None, [settings.experiments])]
         contents = (read_bytes(self.project.path(file.path)) for file in files)
-        return fingerprint(settings.model_dump_json(), *contents)
+        by_command = [v for v in LedgerFolder(self.project).stored().versions if v.origin != "file"]
+        return fingerprint(settings.model_dump_json(), repr(by_command), *contents)

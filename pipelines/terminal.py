@@ -1,5 +1,7 @@
 """What the command line prints. Names from users' files stay text, never markup."""
 
+from collections.abc import Iterable
+
 from rich import box, progress
 from rich.console import Console
 from rich.table import Table
@@ -17,13 +19,16 @@ def show_findings(findings: Findings) -> None:
         out.print(f"\n{answer.title}", style="bold")
         if answer.text:
             out.print(answer.text)
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for index, name in enumerate(answer.header):
-            justify = "right" if index in answer.figure_columns else "left"
-            table.add_column(name, justify=justify, overflow="fold")  # type: ignore[arg-type]
-        for row in answer.rows:
-            table.add_row(*row)
-        out.print(table)
+        show_table(answer.header, answer.rows, answer.figure_columns)
+
+
+def show_table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]], figures: range) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="right" if index in figures else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    out.print(table)
 
 
 def progress_bar() -> progress.Progress:

@@ -7,17 +7,18 @@ from pathlib import Path
 import dagster as dg
 from tzlocal import get_localzone_name
 
-from assets import backtest, decisions, inputs, model, publishing, results
+from assets import backtest, decisions, evidence, inputs, model, publishing, results
 from liftline.files.project import Project
 from liftline.files.sources import Sources
 from liftline.weeks import WEEK
+from resources.clock import local_now
 from resources.ledger import ExperimentLedger
 from resources.sources import SourceFiles
 from resources.store import OutputStore
 
 JOB_NAME = "weekly"
 SCHEDULE_HOUR = 6
-SUBJECTS = (inputs, model, results, backtest, decisions, publishing)
+SUBJECTS = (inputs, model, results, evidence, backtest, decisions, publishing)
 
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
@@ -26,7 +27,7 @@ warnings.filterwarnings("ignore", category=dg.BetaWarning)
 def build_definitions(folder: Path) -> dg.Definitions:
     """Partitions follow the data's own weekday, from the first week with enough history."""
     project = Project.open(folder)
-    first_week = Sources.open(project, date.today()).first_runnable_week
+    first_week = Sources.open(project, local_now().date()).first_runnable_week
     location = str(project.folder)
     timezone = get_localzone_name() or "UTC"
     partitions = dg.WeeklyPartitionsDefinition(

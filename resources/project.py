@@ -1,12 +1,13 @@
 """What the resources share: a project's folder, and the clock."""
 
-from datetime import date
+from datetime import datetime
 from functools import cached_property
 
 import dagster as dg
 
 from liftline.files.output import OutputFolder
 from liftline.files.project import Project
+from resources.clock import local_now
 
 
 class ProjectResource(dg.ConfigurableResource):
@@ -23,5 +24,5 @@ class ProjectResource(dg.ConfigurableResource):
         return OutputFolder.of(self.project)
 
     @cached_property
-    def today(self) -> date:
-        return date.today()
+    def now(self) -> datetime:
+        return local_now()

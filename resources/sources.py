@@ -11,4 +11,4 @@ class SourceFiles(ProjectResource):
 
     @cached_property
     def current(self) -> Sources:
-        return Sources.open(self.project, self.today)
+        return Sources.open(self.project, self.now.date())

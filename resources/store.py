@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 
+import dagster as dg
 import pandas as pd
 
 from liftline.evidence.study import Study, studies_from_table
@@ -30,6 +31,9 @@ class OutputStore(ProjectResource):
         return load_state(self.output.posterior_path(week))
 
     def save_state(self, week: date, state: State) -> None:
+        """What came of an earlier fit goes first, so that a week never mixes two."""
+        for table in (catalogue.MODEL_RUNS, *catalogue.ESTIMATES, catalogue.HEALTH):
+            self.output.remove(table, week)
         save_state(self.output.posterior_path(week), state)
 
     def passed_gates(self, week: date) -> bool:
@@ -46,13 +50,16 @@ class OutputStore(ProjectResource):
         tables = {table: self.output.read(table, week) for table in names}
         return findings_of(week, self.project.settings.target, tables)
 
-    def conclude(self, week: date) -> Findings:
-        """Bring `latest/` up to a week whose stages have all run."""
+    def conclude(self, week: date, is_newest: bool) -> Findings:
+        """Bring `latest/` up to a week whose stages have all run.
+
+        The data's newest week also clears the failure of a later one, which has no data to mend.
+        """
         findings = self.findings(week)
         with self.output.lock():
             if findings.status == "published":
                 self.output.promote(week)
-            self._announce(findings)
+            self._announce(findings, clears_failure=is_newest)
         return findings
 
     def is_current(self, week: date) -> bool:
@@ -67,18 +74,24 @@ class OutputStore(ProjectResource):
         """
         try:
             yield
-        except Exception as error:
+        except (Exception, KeyboardInterrupt, dg.DagsterExecutionInterruptedError) as error:
+            message = str(error) if isinstance(error, Exception) else "The run was interrupted."
             if (status := self._status()) is not None:
                 with self.output.lock():
-                    self._announce(Findings(week or status.as_of_week, "failed", str(error)))
+                    self._announce(Findings(week or status.as_of_week, "failed", message))
             raise
 
     def _status(self) -> pd.Series | None:
         exists = self.output.path(catalogue.STATUS, None).exists()
         return self.output.read(catalogue.STATUS, None).iloc[0] if exists else None
 
-    def _announce(self, findings: Findings) -> None:
-        if (status := self._status()) is not None and findings.week < status.as_of_week:
+    def _announce(self, findings: Findings, clears_failure: bool = False) -> None:
+        status = self._status()
+        if (
+            status is not None
+            and findings.week < status.as_of_week
+            and not (clears_failure and status.status == "failed")
+        ):
             return
         path = self.output.path(catalogue.STATUS, None)
         good_week = self.output.latest_week()

@@ -7,17 +7,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
+from scipy.special import gammaln
 
 from liftline.config.settings import ModelSettings
 from liftline.evidence.entry import Entry
+from liftline.evidence.likelihood import log_factors, study_arrays
 from liftline.evidence.store import Weighed
 from liftline.files.demo import write_project
 from liftline.model.dataset import Dataset
 from liftline.model.drift import knot_basis
-from liftline.model.fit import state_from
+from liftline.model.fit import QUICK_SAMPLER, sample, state_from
 from liftline.model.history import History
 from liftline.model.parameters import Parameters
-from liftline.results.health import replayed_lift
+from liftline.results.replay import lifts_by_row, replayed_lift
 from liftline.simulator.advertiser import World, simulate
 from liftline.tables.catalogue import WEEKLY_TABLES
 from pipelines.cli import main
@@ -63,6 +65,7 @@ def known_state(data, effect, retention=0.0, half_saturation=UNSATURATED, bias=0
         effect=np.repeat(effect[..., None], n_knots, axis=-1),
         drift_sd=np.zeros_like(effect),
         bias=np.full_like(effect, bias),
+        between_sd=np.zeros_like(effect),
         noise_sd=1e-3 * by_cell,
         level_sd=1e-4 * by_cell,
     )
@@ -72,11 +75,24 @@ def known_state(data, effect, retention=0.0, half_saturation=UNSATURATED, bias=0
 
 def study(first_week, n_weeks=1, **row):
     dates = {"start": day(first_week), "end": day(first_week + n_weeks, -1)}
-    return Entry(**{"id": "test", "channel": "a", "lift": 0, "se": 1} | dates | row).to_study()
+    channel = {} if "arms" in row else {"channel": "a"}
+    return Entry(**{"id": "test", "lift": 0, "se": 1} | channel | dates | row).to_study()
+
+
+def log_likelihood(state, *studies, weight=1.0):
+    """(draw,) of all the studies together."""
+    arrays = study_arrays([Weighed(tested, weight) for tested in studies], state.history)
+    by_row = lifts_by_row(arrays, state.parameters, state.history.model)
+    return log_factors(arrays, by_row, state.parameters.between_sd, np, gammaln).sum(axis=1)
 
 
 def lift_of(state, tested):
-    return replayed_lift(state, Weighed(tested, 1.0)).item()
+    return replayed_lift(state, tested).item()
+
+
+def quick_fit(data, studies=(), sampler=QUICK_SAMPLER, **model):
+    history = History.of(data, ModelSettings(**model))
+    return sample(history, studies, sampler, np.random.default_rng(0))[0]
 
 
 def as_arrays(advertiser):

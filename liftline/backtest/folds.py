@@ -17,21 +17,20 @@ from scipy.optimize import brentq
 from scipy.special import log_softmax, logsumexp, ndtr
 from scipy.stats import norm
 
-from liftline.config.settings import Sampler, Settings
+from liftline.config.settings import Settings
 from liftline.evidence.study import Study, known_by
 from liftline.fingerprint import code_fingerprint, fingerprint
 from liftline.model.dataset import Dataset
-from liftline.model.drift import weeks_past_knot
-from liftline.model.fit import sample
+from liftline.model.drift import KNOT_SPACING_WEEKS, weeks_past_knot
+from liftline.model.fit import quick_state
 from liftline.model.forecast import forecast
 from liftline.model.history import History
+from liftline.model.state import effective_sample_size
 from liftline.weeks import WEEK, WEEKS_PER_YEAR, generator_for, last_day
 
 MIN_TRAINING_WEEKS = 39
 MIN_SEASONAL_ERRORS = 8  # fewer cannot size the seasonal-naive interval
 MIN_ESS_SHARE = 0.1
-# A predictive density needs far fewer draws than the tails of a channel's return do.
-FOLD_SAMPLER = Sampler(chains=2, draws=500, tune=300)
 
 type Row = dict[str, Any]
 
@@ -57,10 +56,6 @@ def backtest_folds(
     return pd.concat([frames[seen] for seen in origins]) if origins else pd.DataFrame()
 
 
-def effective_sample_size(log_weights: np.ndarray) -> float:
-    return float(1 / np.exp(2 * log_softmax(log_weights)).sum())
-
-
 def _last_scheduled_refit(data: Dataset, seen: int) -> int:
     return max(seen - weeks_past_knot(data.weeks[seen - 1]), MIN_TRAINING_WEEKS)
 
@@ -73,9 +68,11 @@ def _model_folds(
         past = data.head(seen)
         known = known_by(studies, last_day(past.last_week))
         rng = generator_for(settings.seed, past.last_week, "backtest")
-        state, _ = sample(History.of(past, settings.model), known, FOLD_SAMPLER, rng)
+        state = quick_state(History.of(past, settings.model), known, rng)
         target = data.target[:, seen:]
-        mean, sd = forecast(state, data, rng).one_step(target)
+        # Always a whole stretch, so that not even rounding depends on where the data ends.
+        stretch = data.head(seen + KNOT_SPACING_WEEKS)
+        mean, sd = forecast(state, stretch, rng).one_step(stretch.target[:, seen:])
 
         log_weights = state.log_weights
         for step in range(target.shape[-1]):

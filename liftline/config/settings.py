@@ -98,7 +98,7 @@ class Priors(Section):
         0.02, gt=0, description="Median SD of a return's weekly drift, in logs."
     )
     bias_scale: float = Field(
-        0.185, gt=0, description="Student-t scale of the bias, as a multiple of `typical_return`."
+        0.3, gt=0, description="Student-t scale of the bias, as a multiple of `typical_return`."
     )
 
 

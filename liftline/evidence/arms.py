@@ -9,12 +9,12 @@ from datetime import date
 
 import numpy as np
 
-from liftline.evidence.study import Study
+from liftline.evidence.study import Change, Study
 from liftline.model.dataset import Dataset
 from liftline.model.transforms import with_lead_in
 
-# Recorded spend under this fraction of the change is stray billing, not a weekly pattern.
-STRAY_SPEND = 0.1
+# A tangent is the secant over this fraction of its change, scaled back up.
+TANGENT_STEP = 1e-5
 
 
 @dataclass(frozen=True)
@@ -26,34 +26,44 @@ class Arms:
     recorded_spend: float | None  # the data's weekly mean during the test, if it covers it
 
 
-def arms_of(study: Study, data: Dataset, max_lag_weeks: int) -> Arms:
+def arms_of(study: Study, change: Change, data: Dataset, max_lag_weeks: int) -> Arms:
     first, last = ((day - data.first_week).days // 7 for day in (study.start, study.read_out_end))
     weeks = np.arange(first - max_lag_weeks, last + 1)
     tested = _fraction_within(weeks, data, study.start, study.end)
-    recorded = _recorded(study, data, weeks, tested)
+    recorded = _recorded(study, change, data, weeks, tested)
 
-    rate = _recorded_rate(study, recorded, tested)
+    rate = _recorded_rate(change, recorded, tested)
     pattern = np.ones(len(weeks))
-    if (tested == 1).any() and rate > STRAY_SPEND * abs(study.spend_change):
-        pattern[tested == 1] = recorded[tested == 1] / rate
+    if rate > 0:
+        # What little is left of spend that was mostly cut says little about its pattern.
+        trust = min(rate / -change.spend_change, 1) if change.spend_change < 0 else 1
+        pattern[tested == 1] += trust * (recorded[tested == 1] / rate - 1)
 
-    control = np.maximum(recorded - tested * pattern * study.spend_change, 0)
-    if study.spend is not None:
-        control = (1 - tested) * control + tested * pattern * study.spend / study.share
+    control = np.maximum(recorded - tested * pattern * change.spend_change, 0)
+    if change.spend is not None:
+        control = (1 - tested) * control + tested * pattern * change.spend / study.share
 
     # A read-out that stops mid-week sees that fraction of a week lived wholly as it began.
     seen = _fraction_within(weeks, data, date.min, study.read_out_end)
     exposure = tested / seen if study.cooldown_weeks == 0 else tested
-    treated = np.maximum(control + exposure * pattern * study.spend_change / study.share, 0)
-
-    sign = -1 if study.kind == "holdout" else 1
+    step = TANGENT_STEP if study.kind == "tangent" else 1
+    treated = np.maximum(control + step * exposure * pattern * change.spend_change / study.share, 0)
     return Arms(
         weeks=weeks[max_lag_weeks:],
         control=control,
         treated=treated,
-        read_out=sign * study.share * seen[max_lag_weeks:],
+        read_out=study.sign * study.share * seen[max_lag_weeks:] / step,
         recorded_spend=rate if is_within_data(study, data) else None,
     )
+
+
+def tested_range(study: Study, change: Change, data: Dataset) -> tuple[float, float]:
+    """The lower and higher arm's mean weekly spend, for the whole market."""
+    arms = arms_of(study, change, data, max_lag_weeks=0)
+    tested = _fraction_within(arms.weeks, data, study.start, study.end)
+    control = np.average(arms.control, weights=tested)
+    shift = 0 if study.kind == "tangent" else change.spend_change / study.share
+    return max(control + min(shift, 0), 0), control + max(shift, 0)
 
 
 def is_within_data(study: Study, data: Dataset) -> bool:
@@ -65,19 +75,21 @@ def _fraction_within(weeks: np.ndarray, data: Dataset, start: date, end: date) -
     return ((days >= start.toordinal()) & (days <= end.toordinal())).mean(axis=1)
 
 
-def _recorded(study: Study, data: Dataset, weeks: np.ndarray, tested: np.ndarray) -> np.ndarray:
+def _recorded(
+    study: Study, change: Change, data: Dataset, weeks: np.ndarray, tested: np.ndarray
+) -> np.ndarray:
     """The data's spend. Beyond the data: what the study's own figures imply it would show."""
-    spend = data.spend[data.channels.index(study.channel)].sum(axis=0)
-    usual = with_lead_in(spend, 1)[0] if study.spend is None else study.spend / study.share
-    recorded = usual + tested * study.spend_change
+    spend = data.spend[data.channels.index(change.channel)].sum(axis=0)
+    usual = with_lead_in(spend, 1)[0] if change.spend is None else change.spend / study.share
+    recorded = usual + tested * change.spend_change
     inside = (weeks >= 0) & (weeks < data.n_weeks)
     recorded[inside] = spend[weeks[inside]]
     return recorded
 
 
-def _recorded_rate(study: Study, recorded: np.ndarray, tested: np.ndarray) -> float:
+def _recorded_rate(change: Change, recorded: np.ndarray, tested: np.ndarray) -> float:
     if (tested == 1).any():
         return float(recorded[tested == 1].mean())
     # Only part weeks: take their untested days to have run at the control's rate.
-    control = (recorded - tested * study.spend_change)[tested > 0].mean()
-    return float(control + study.spend_change)
+    control = (recorded - tested * change.spend_change)[tested > 0].mean()
+    return float(control + change.spend_change)

@@ -1,42 +1,73 @@
-"""What the model expects a study to have measured, and how that enters the likelihood."""
+"""How studies enter the likelihood: one factor each, on the quantity that it measured.
 
-from collections.abc import Sequence
+    lift ~ family(expected lift, sqrt(se^2 + between-study variance)) ^ weight
+
+Where a channel has several studies, each one's market and period may return a little more or less
+than the channel does. That relative spread is learned: near nil for studies that agree, and wide
+enough to pool those that conflict. Lifts here are in their study's standard errors.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from liftline.evidence.arms import arms_of
 from liftline.evidence.store import Weighed
+from liftline.evidence.study import Study
 from liftline.model.drift import knot_basis
 from liftline.model.history import History
 from liftline.model.transforms import Tensor, adstock, hill, lag_matrix
 
+STUDENT_T_DEGREES_OF_FREEDOM = 4
+# Two arms measured against one control of their own size share half of their error variance.
+SHARED_CONTROL_CORRELATION = 0.5
+
 
 class StudyArrays(NamedTuple):
-    """A point is one week of one arm in one cell. Shorter studies are padded with zeros."""
+    """A row is one channel of one study. A point is one week of one arm in one cell."""
 
-    channel: Tensor  # (study,) indices
-    lagged: Tensor  # (study, lag, point): spend relative to typical
-    basis: Tensor  # (study, knot, point)
-    read_out: Tensor  # (study, point): weights that total a study's lift, in its SEs
-    lift: Tensor  # (study,) in its SEs
+    channel: Tensor  # (row,) indices
+    lagged: Tensor  # (row, lag, point): spend relative to typical; short studies are padded
+    basis: Tensor  # (row, knot, point)
+    read_out: Tensor  # (row, point): weights that total a row's lift
+    is_pooled: Tensor  # (row,): 1 where other studies have the same channel
+    rows: Tensor  # (study, row): 1 for a study's own
+    lift: Tensor  # (study,)
     weight: Tensor  # (study,)
+    partner: Tensor  # (study,) index of an earlier study with the same control
+    correlation: Tensor  # (study,) of its error with that study's; 0 if there is none
+    is_student_t: Tensor  # (study,)
+    is_gamma: Tensor  # (study,)
 
 
-def study_arrays(studies: Sequence[Weighed], history: History) -> StudyArrays:
+def study_arrays(weighed: Sequence[Weighed], history: History) -> StudyArrays:
     data, max_lag = history.data, history.model.max_lag_weeks
-    basis = knot_basis(data.first_week, data.n_weeks)
-    all_arms = [arms_of(weighed.study, data, max_lag) for weighed in studies]
+    studies = [entry.study for entry in weighed]
+    rows = [(study, change) for study in studies for change in study.changes]
+    all_arms = [arms_of(study, change, data, max_lag) for study, change in rows]
     n_points = 2 * len(data.cells) * max((len(arms.weeks) for arms in all_arms), default=1)
+    basis = knot_basis(data.first_week, data.n_weeks)
+    n_studies_of = Counter(change.channel for _, change in rows)
+    partners = [_partner(index, studies) for index in range(len(studies))]
+
     arrays = StudyArrays(
-        channel=np.array([data.channels.index(w.study.channel) for w in studies], dtype=np.int64),
-        lagged=np.zeros((len(studies), max_lag + 1, n_points)),
-        basis=np.zeros((len(studies), len(basis), n_points)),
-        read_out=np.zeros((len(studies), n_points)),
-        lift=np.array([w.study.lift / w.study.se for w in studies], dtype=float),
-        weight=np.array([w.weight for w in studies], dtype=float),
+        channel=np.array([data.channels.index(c.channel) for _, c in rows], dtype=np.int64),
+        lagged=np.zeros((len(rows), max_lag + 1, n_points)),
+        basis=np.zeros((len(rows), len(basis), n_points)),
+        read_out=np.zeros((len(rows), n_points)),
+        is_pooled=np.array([n_studies_of[c.channel] > 1 for _, c in rows], dtype=float),
+        rows=np.eye(len(studies)).repeat([len(s.changes) for s in studies], axis=1).copy(),
+        lift=np.array([study.lift / study.se for study in studies], dtype=float),
+        weight=np.array([entry.weight for entry in weighed], dtype=float),
+        partner=np.array([index for index, _ in partners], dtype=np.int64),
+        correlation=np.array([correlation for _, correlation in partners], dtype=float),
+        is_student_t=np.array([s.likelihood == "student_t" for s in studies], dtype=float),
+        is_gamma=np.array([s.likelihood == "gamma" for s in studies], dtype=float),
     )
-    for index, (arms, channel) in enumerate(zip(all_arms, arrays.channel, strict=True)):
+    for row, (arms, channel) in enumerate(zip(all_arms, arrays.channel, strict=True)):
         typical = history.typical_spend[channel]
         cell_share = data.spend[channel].sum(axis=-1) / data.spend[channel].sum()
         spend = np.stack([arms.treated, arms.control])[:, None] * (cell_share / typical)[:, None]
@@ -45,9 +76,9 @@ def study_arrays(studies: Sequence[Weighed], history: History) -> StudyArrays:
 
         used = slice(len(weeks))
         lagged = np.moveaxis(lag_matrix(spend, max_lag), -2, 0)
-        arrays.lagged[index, :, used] = lagged.reshape(max_lag + 1, -1)
-        arrays.basis[index, :, used] = basis[:, weeks]
-        arrays.read_out[index, used] = read_out / studies[index].study.se
+        arrays.lagged[row, :, used] = lagged.reshape(max_lag + 1, -1)
+        arrays.basis[row, :, used] = basis[:, weeks]
+        arrays.read_out[row, used] = read_out / rows[row][0].se
     return arrays
 
 
@@ -58,18 +89,51 @@ def expected_lift(
     effect: Tensor,
     exponent: float,
 ) -> Tensor:
-    """(..., study) lifts in SEs. Experiments see the effect alone, never the bias."""
+    """(..., row). Experiments see the effect alone, never the bias."""
     carried = adstock(studies.lagged, lag_weights[..., studies.channel, :])
     saturated = hill(carried, half_saturation[..., studies.channel, None], exponent)
     effect_then = (effect[..., studies.channel, None, :] @ studies.basis)[..., 0, :]
     return (studies.read_out * effect_then * saturated).sum(axis=-1)
 
 
-def log_factor(studies: StudyArrays, expected: Tensor) -> Tensor:
-    """Each study's Normal log density, up to a constant, times its weight."""
-    return -0.5 * (studies.weight * (studies.lift - expected) ** 2).sum(axis=-1)
+def log_factors(
+    studies: StudyArrays, by_row: Tensor, between_sd: Tensor, xp: ModuleType, gammaln: Callable
+) -> Tensor:
+    """(..., study) weighted log densities, up to a constant. `xp` is NumPy or PyTensor."""
+    spread = studies.is_pooled * between_sd[..., studies.channel] * by_row
+    mean = (studies.rows * by_row[..., None, :]).sum(axis=-1)
+    variance = 1 + (studies.rows * spread[..., None, :] ** 2).sum(axis=-1)
+
+    # The second test of a pair is taken given the first, whose error tells of their control's.
+    gain = studies.correlation / variance[..., studies.partner]
+    mean = mean + gain * (studies.lift - mean)[..., studies.partner]
+    variance = variance - gain * studies.correlation
+
+    squared_z = (studies.lift - mean) ** 2 / variance
+    normal = -0.5 * (squared_z + xp.log(variance))
+    degrees = STUDENT_T_DEGREES_OF_FREEDOM
+    student_t = -0.5 * ((degrees + 1) * xp.log1p(squared_z / degrees) + xp.log(variance))
+
+    # The Gamma's shape comes from the measured lift. From the expected one, it would leave a false
+    # mode near zero for chains to stick in. Other studies pass through as ones, to stay finite.
+    others = 1 - studies.is_gamma
+    size, mean_size = (studies.is_gamma * abs(lift) + others for lift in (studies.lift, mean))
+    shape = size**2 / variance
+    scaled = shape * size / mean_size
+    gamma = shape * xp.log(scaled) - scaled - gammaln(shape)
+
+    density = (others - studies.is_student_t) * normal + studies.is_student_t * student_t
+    return studies.weight * (density + studies.is_gamma * gamma)
 
 
 def conflict_z(lift: float, se: float, mean: float, sd: float) -> float:
     """How far a study lies from a posterior, `mean` and `sd`, that has not seen it."""
     return float((lift - mean) / np.hypot(sd, se))
+
+
+def _partner(index: int, studies: list[Study]) -> tuple[int, float]:
+    study = studies[index]
+    for earlier, other in enumerate(studies[:index] if study.shared_control else []):
+        if other.pair == study.pair:
+            return earlier, SHARED_CONTROL_CORRELATION * study.sign * other.sign
+    return index, 0.0

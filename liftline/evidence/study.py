@@ -3,37 +3,64 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import date
-from typing import Literal
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, Literal
 
 from liftline.weeks import WEEK
 
-type Kind = Literal["secant", "holdout", "validation"]
+if TYPE_CHECKING:  # the command line imports this module, and must start at once
+    import pandas as pd
+
+Kind = Literal["secant", "holdout", "tangent", "contrast", "validation"]
+Likelihood = Literal["normal", "student_t", "gamma"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a study did to one channel's weekly spend, in the tested market."""
+
+    channel: str
+    spend_change: float
+    spend: float | None = None  # of the control arm; None takes it from the data
 
 
 @dataclass(frozen=True)
 class Study:
-    """Spend is weekly, and lift a total over the read-out; both are for the tested market."""
+    """Lift is a total over the read-out, in the target's units, for the tested market."""
 
     id: str
-    channel: str
     kind: Kind
+    changes: tuple[Change, ...]  # more than one only in a contrast
     start: date
     end: date
     reported_on: date
-    spend_change: float
     lift: float  # treated less control; for a holdout, control less treated
     se: float
-    spend: float | None = None  # of the control arm; None takes it from the data
     cooldown_weeks: int = 0
     share: float = 1.0
     credibility: float = 1.0
+    likelihood: Likelihood = "normal"
     pair: str | None = None
+    shared_control: bool = False
 
     @property
     def read_out_end(self) -> date:
         return self.end + self.cooldown_weeks * WEEK
+
+    @property
+    def sign(self) -> int:
+        """Turns `lift` into treated less control."""
+        return -1 if self.kind == "holdout" else 1
+
+    @property
+    def extra_spend(self) -> float:
+        """Total over the test, in the sense of `lift`, so that their ratio is a return."""
+        weeks = ((self.end - self.start).days + 1) / 7
+        return self.sign * weeks * sum(change.spend_change for change in self.changes)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each channel, as in the `prior_store` table."""
+        shared = {name: value for name, value in vars(self).items() if name != "changes"}
+        return [shared | vars(change) for change in self.changes]
 
 
 def known_by(studies: Iterable[Study], day: date) -> list[Study]:
@@ -41,6 +68,13 @@ def known_by(studies: Iterable[Study], day: date) -> list[Study]:
     return sorted((s for s in studies if s.reported_on <= day), key=lambda study: study.id)
 
 
-def studies_from_table(prior_store: pd.DataFrame) -> list[Study]:
-    columns = prior_store[[field.name for field in fields(Study)]].astype(object)
-    return [Study(**row) for row in columns.where(columns.notna(), None).to_dict("records")]
+def studies_from_table(prior_store: "pd.DataFrame") -> list[Study]:
+    def own(kind: type, row: dict[Any, Any]) -> dict[str, Any]:
+        return {field.name: row[field.name] for field in fields(kind) if field.name in row}
+
+    studies = []
+    for _, group in prior_store.astype(object).where(prior_store.notna(), None).groupby("id"):
+        rows = group.to_dict("records")
+        changes = tuple(Change(**own(Change, row)) for row in rows)
+        studies.append(Study(**own(Study, rows[0]), changes=changes))
+    return studies

@@ -1,18 +1,17 @@
-"""The experiments file."""
+"""The experiments file, read into entries."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from datetime import date
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pydantic import ValidationError
 
 from liftline.config.settings import name_key
 from liftline.errors import InputError, suggest
-from liftline.evidence.entry import Entry
-from liftline.evidence.study import Study, known_by
+from liftline.evidence.entry import COLUMNS, Arm, Entry
+from liftline.evidence.ledger import MAX_STUDIES
 from liftline.files.dates import parse_dates
 from liftline.files.numbers import parse_numbers
 from liftline.files.project import Project
@@ -20,102 +19,110 @@ from liftline.files.sheet import Sheet, read_sheet
 from liftline.files.source import DASHES
 from liftline.files.text import read_bytes
 
-MAX_STUDIES = 1000
-TEXT_COLUMNS = ("id", "channel", "kind", "basis", "pair")
+MAX_ROWS = 4 * MAX_STUDIES
+TEXT_COLUMNS = ("id", "channel", "kind", "basis", "pair", "likelihood")
 DATE_COLUMNS = ("start", "end", "reported_on")
-NUMBER_COLUMNS = tuple(c for c in Entry.model_fields if c not in TEXT_COLUMNS + DATE_COLUMNS)
+NUMBER_COLUMNS = tuple(name for name in COLUMNS if name not in TEXT_COLUMNS + DATE_COLUMNS)
 NOT_GIVEN = (*DASHES, "", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None")
 
 
-@dataclass(frozen=True)
-class ExperimentsFile:
-    sheet: Sheet
-    cells: pd.DataFrame  # every known column, with None for a blank
-    channels: tuple[str, ...]
+class FileEntries(NamedTuple):
+    by_id: dict[str, Entry]
+    unread: list[str]  # ids of faulty studies that are too late to matter yet
 
-    @classmethod
-    def open(cls, project: Project) -> Self | None:
-        """None where the project has no experiments file, or an empty one."""
-        file_format = project.settings.experiments
-        if file_format is None or not read_bytes(project.path(file_format.path)).strip():
-            return None
-        sheet = read_sheet(project.path(file_format.path), file_format, "id")
-        if len(sheet.cells) > MAX_STUDIES:
-            raise InputError(f"{file_format.path} is over the limit of {MAX_STUDIES:,} studies.")
-        _refuse_misspelt_columns(sheet)
-        cells = pd.DataFrame(
-            {name: sheet.column(name) if sheet.has(name) else "" for name in Entry.model_fields},
-            dtype=object,
+
+def read_experiments(project: Project, cut_off: date = date.max) -> FileEntries:
+    file_format = project.settings.experiments
+    if file_format is None or not read_bytes(project.path(file_format.path)).strip():
+        return FileEntries({}, [])
+    sheet = read_sheet(project.path(file_format.path), file_format, "id")
+    if len(sheet.cells) > MAX_ROWS:
+        raise InputError(f"{file_format.path} is over the limit of {MAX_ROWS:,} rows.")
+    _refuse_misspelt_columns(sheet)
+    return entries_in(sheet, list(project.settings.channels), cut_off)
+
+
+def entries_in(sheet: Sheet, channels: Sequence[str], cut_off: date = date.max) -> FileEntries:
+    """Every fault is refused by id, unless its study is certainly later than `cut_off`."""
+    given = {name: sheet.column(name) if sheet.has(name) else "" for name in COLUMNS}
+    cells = pd.DataFrame(given, dtype=object)
+    cells = cells.mask(cells.isin(NOT_GIVEN), None)
+    dates = parse_dates(cells[list(DATE_COLUMNS)].stack().dropna(), sheet.format)
+    numbers = parse_numbers({name: cells[name].dropna() for name in NUMBER_COLUMNS}, sheet)
+
+    def value(number: Any, name: str) -> Any:
+        cell = cells[name][number]
+        if name in TEXT_COLUMNS:
+            return _channel(str(cell), channels) if name == "channel" else str(cell)
+        parsed = dates[cell] if name in DATE_COLUMNS else numbers[name][number]
+        if pd.isna(parsed):
+            form = "YYYY-MM-DD" if name in DATE_COLUMNS else "a number"
+            raise InputError(f"`{name}` is '{cell}'. Write it as {form}.")
+        return parsed
+
+    def is_later(number: Any) -> bool:
+        if reported_on := dates.get(cells["reported_on"][number]):
+            return reported_on > cut_off
+        end, cooldown_weeks = (
+            dates.get(cells["end"][number]),
+            numbers["cooldown_weeks"].get(number, 0),
         )
-        return cls(sheet, cells.mask(cells.isin(NOT_GIVEN), None), tuple(project.settings.channels))
+        return end is not None and (cut_off - end).days < 7 * cooldown_weeks
 
-    @property
-    def ids(self) -> list[str]:
-        return [str(name) for name in self.cells["id"].dropna()]
-
-    def studies(self, cut_off: date, first_seen: Mapping[str, date | None]) -> list[Study]:
-        """Those known by `cut_off`. A row that is certainly later is not even validated."""
-        dates = parse_dates(self.cells[list(DATE_COLUMNS)].stack().dropna(), self.sheet.format)
-        is_known = [
-            (dates.get(row["reported_on"]) or first_seen.get(str(row["id"])) or date.min) <= cut_off
-            and (row["reported_on"] is not None or (dates.get(row["end"]) or date.min) <= cut_off)
-            for row in self.cells.to_dict("records")
-        ]
-        cells = self.cells.loc[is_known]
-        numbers = parse_numbers({name: cells[name].dropna() for name in NUMBER_COLUMNS}, self.sheet)
-
-        studies: dict[str, Study] = {}
-        problems = []
-        for number, row in cells.iterrows():
-            given = row.dropna().to_dict()
-            parsed = {name: dates[given[name]] for name in DATE_COLUMNS if name in given}
-            parsed |= {name: numbers[name][number] for name in NUMBER_COLUMNS if name in given}
-            try:
-                entry = self._entry(given, parsed)
-                if entry.id in studies:
-                    raise InputError("this id is used twice. Give each study its own.")
-                studies[entry.id] = entry.to_study(first_seen.get(entry.id))
-            except InputError as error:
-                place = f"{self.sheet.format.path}, row {number} (id '{given.get('id', '')}')"
-                problems += [f"{place}: {problem}" for problem in error.problems]
-        if problems:
-            raise InputError(*problems)
-        return known_by(studies.values(), cut_off)
-
-    def _entry(self, given: dict[Any, Any], parsed: dict[str, Any]) -> Entry:
-        if unreadable := [
-            f"`{name}` is '{given[name]}'. Write it as "
-            + ("YYYY-MM-DD." if name in DATE_COLUMNS else "a number.")
-            for name, value in parsed.items()
-            if pd.isna(value)
-        ]:
-            raise InputError(*unreadable)
-        if "channel" in given:
-            channel = str(given["channel"])
-            by_key = {name_key(name): name for name in self.channels}
-            if name_key(channel) not in by_key:
-                raise InputError(f"'{channel}' is not a channel. {suggest(channel, self.channels)}")
-            parsed["channel"] = by_key[name_key(channel)]
+    found, problems = FileEntries({}, []), []
+    for name, rows in cells.groupby(cells["id"].fillna("").map(str), sort=False):
         try:
-            return Entry.model_validate(given | parsed)
-        except ValidationError as error:
-            raise InputError(*map(_explain, error.errors())) from None
+            parsed = [{c: value(n, c) for c in row.dropna().index} for n, row in rows.iterrows()]
+            found.by_id[str(name)] = _entry(parsed)
+        except InputError as error:
+            if is_later(rows.index[0]):
+                found.unread.append(str(name))
+                continue
+            place = f"{sheet.format.path}, row {', '.join(map(str, rows.index))} (id '{name}')"
+            problems += [f"{place}: {problem}" for problem in error.problems]
+    if problems:
+        raise InputError(*problems)
+    return found
 
 
-def _explain(error: Any) -> str:
+def _channel(name: str, channels: Sequence[str]) -> str:
+    by_key = {name_key(channel): channel for channel in channels}
+    if name_key(name) not in by_key:
+        raise InputError(f"'{name}' is not a channel. {suggest(name, channels)}")
+    return by_key[name_key(name)]
+
+
+def _entry(rows: list[dict[str, Any]]) -> Entry:
+    """A contrast's rows may each repeat what they share, or leave it to one of them."""
+    shared: dict[str, Any] = {}
+    is_contrast = any(name_key(row.get("kind", "")) == "contrast" for row in rows)
+    for row in rows:
+        for name in row.keys() - Arm.model_fields.keys():
+            earlier = shared.setdefault(name, row[name])
+            if is_contrast and name_key(str(earlier)) != name_key(str(row[name])):
+                raise InputError(f"a contrast has one `{name}`, but its rows differ. Give it once.")
+    arms = [{name: row[name] for name in Arm.model_fields if name in row} for row in rows]
+    try:
+        return Entry.model_validate(shared | {"arms": arms})
+    except ValidationError as error:
+        raise InputError(*dict.fromkeys(map(_explain, error.errors()))) from None
+
+
+def _explain(error: Mapping[str, Any]) -> str:
     if not error["loc"]:
         return error["msg"].removeprefix("Value error, ") + "."
     if error["type"] == "missing":
-        return f"`{error['loc'][0]}` is required. Fill it in."
-    return f"`{error['loc'][0]}` is {error['input']}, but{error['msg'].removeprefix('Input')}."
+        return f"`{error['loc'][-1]}` is required. Fill it in."
+    return f"`{error['loc'][-1]}` is {error['input']}, but{error['msg'].removeprefix('Input')}."
 
 
 def _refuse_misspelt_columns(sheet: Sheet) -> None:
     """Columns of the user's own are welcome, but a near miss would silently lose its values."""
-    known = {name_key(name) for name in Entry.model_fields}
-    absent = {name_key(name): name for name in Entry.model_fields if not sheet.has(name)}
+    known = {name_key(name) for name in COLUMNS}
+    absent = {name_key(name): name for name in COLUMNS if not sheet.has(name)}
     for label in sheet.cells.columns:
-        near = get_close_matches(name_key(label), absent, n=1, cutoff=0.7)
+        near = get_close_matches(name_key(label), absent, n=1, cutoff=0.85)
+        near += [key for key in absent if key.startswith(f"{name_key(label)} ")]
         if near and name_key(label) not in known:
             raise InputError(
                 f"{sheet.format.path}: '{label}' is not a known column. "

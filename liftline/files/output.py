@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from liftline.errors import InputError
 from liftline.files.project import Project
-from liftline.tables.catalogue import WEEKLY_TABLES
+from liftline.tables.catalogue import MODEL_RUNS, WEEKLY_TABLES
 from liftline.tables.expectations import rows_breaking, rules_of
 from liftline.tables.schema import Table
 
@@ -93,6 +93,7 @@ class OutputFolder:
             "format_version": FORMAT_VERSION,
             "liftline_version": version("liftline"),
             "week": str(week),
+            "store_version": self.read(MODEL_RUNS, week)["store_version"].item(),
             "tables": [table.name for table in WEEKLY_TABLES],
         }
         write_json(self.latest / "manifest.json", manifest)

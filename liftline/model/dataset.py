@@ -57,10 +57,11 @@ class Dataset:
         return week_range(self.first_week, self.last_week)
 
     def head(self, n_weeks: int) -> Self:
-        """The data as it stood after its first `n_weeks`."""
+        """The data as it stood after its first `n_weeks`. Any that it lacks repeat its last."""
+        weeks = np.minimum(np.arange(n_weeks), self.n_weeks - 1)
         return replace(
             self,
-            target=self.target[..., :n_weeks].copy(),
-            spend=self.spend[..., :n_weeks].copy(),
-            controls=self.controls[..., :n_weeks].copy(),
+            target=self.target.take(weeks, axis=-1),
+            spend=self.spend.take(weeks, axis=-1),
+            controls=self.controls.take(weeks, axis=-1),
         )

@@ -32,6 +32,7 @@ class Structure(NamedTuple):
             "carry_over": ("channel",),
             "saturation": ("channel",),
             "strength": ("channel",),
+            "between_studies": ("channel",),
             "noise": ("cell",),
             "level_step": ("cell",),
         }

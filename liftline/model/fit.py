@@ -18,6 +18,8 @@ from liftline.model.state import State, draw_baselines
 
 # By attempt. Smaller steps cure divergences; each retry also doubles tuning and draws.
 TARGET_ACCEPT = (0.88, 0.95, 0.99, 0.995)
+# A mean, an SD or a predictive density needs far fewer draws than the tails of a return do.
+QUICK_SAMPLER = Sampler(chains=2, draws=500, tune=300)
 
 
 def fit(
@@ -34,6 +36,11 @@ def fit(
         if diagnostics.converged(gates):
             break
     return state, diagnostics
+
+
+def quick_state(history: History, studies: Sequence[Study], rng: np.random.Generator) -> State:
+    """A small fit that no gate judges, for comparisons with the week's own."""
+    return sample(history, studies, QUICK_SAMPLER, rng)[0]
 
 
 # Chains run on threads of their own, and one BLAS thread gives the same sums on any core count.

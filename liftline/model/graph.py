@@ -16,13 +16,15 @@ from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import graph_replace
 
-from liftline.evidence.likelihood import expected_lift, log_factor
+from liftline.evidence.likelihood import expected_lift, log_factors
 from liftline.model.baseline import rotated_variance
 from liftline.model.design import Design, PriorArrays, Structure, WeeklyArrays
 from liftline.model.parameters import Parameters, parameters_from
 from liftline.model.transforms import Tensor, adstock, geometric_weights, hill
 
-BIAS_DEGREES_OF_FREEDOM = 2  # tails heavy enough for one study to overrule any amount of data
+# Tails heavy enough for one study to overrule any amount of data. Heavier still, and they would
+# explain away a strong channel that no study contradicts.
+BIAS_DEGREES_OF_FREEDOM = 4
 PRIOR_ON_WHAT_THEY_BECOME = ("strength", "split")
 
 
@@ -53,7 +55,9 @@ def build_model(structure: Structure, design: Design) -> pm.Model:
             parameters.effect,
             structure.hill_exponent,
         )
-        pm.Potential("experiments", log_factor(studies, lift))
+        pm.Potential(
+            "experiments", log_factors(studies, lift, parameters.between_sd, pt, pt.gammaln)
+        )
     return model
 
 

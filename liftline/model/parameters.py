@@ -5,6 +5,7 @@ it cannot tell apart along another. Only `strength` and `split` need a Jacobian;
 standard Normals, whose transforms here are their priors.
 """
 
+from math import e, log1p
 from types import ModuleType
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from liftline.model.drift import KNOT_SPACING_WEEKS
 from liftline.model.transforms import Tensor
 
 RETENTION_LOGIT_MEAN = -0.8  # median retention 0.31, and 90% within 0.08 to 0.70
-DRIFT_LOG_SD = 0.6
+BETWEEN_SD = 0.03  # median; slight, so that studies that agree lose next to nothing
+BETWEEN_LOG_SD = 1.5
 NOISE_LOG_SD = 0.5
 LEVEL_TO_NOISE = 0.2  # median ratio of the level's weekly step to the noise
 LEVEL_TO_NOISE_LOG_SD = 0.7
@@ -32,6 +34,7 @@ class Parameters(NamedTuple):
     effect: Tensor  # (..., channel, knot): return on typical spend
     drift_sd: Tensor  # (..., channel): weekly SD of the log effect
     bias: Tensor  # (..., channel): apparent return that spend does not cause
+    between_sd: Tensor  # (..., channel): relative spread of its studies' markets and periods
     noise_sd: Tensor  # (..., cell), on the model scale
     level_sd: Tensor  # (..., cell), on the model scale
 
@@ -44,7 +47,7 @@ def parameters_from(
     zeros = xp.zeros_like(free["strength"])
 
     if structure.drift:
-        drift_sd = priors.weekly_drift * xp.exp(DRIFT_LOG_SD * free["drift"])
+        drift_sd = priors.weekly_drift * drift_multiple(free["drift"], xp)
         walk = free["drift_steps"].cumsum(axis=-1) * drift_sd[..., None] * KNOT_SPACING_WEEKS**0.5
         growth = xp.exp(xp.concatenate([zeros[..., None], walk], axis=-1))
     else:
@@ -70,10 +73,20 @@ def parameters_from(
         effect=(priors.typical_return * effect / growth.mean(axis=-1))[..., None] * growth,
         drift_sd=drift_sd,
         bias=priors.typical_return * bias,
+        between_sd=BETWEEN_SD * xp.exp(BETWEEN_LOG_SD * free["between_studies"]),
         noise_sd=noise_sd,
         level_sd=ratio * noise_sd,
     )
     return parameters, log_jacobian
+
+
+def drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:
+    """Median 1, and shaped much like a half-Normal.
+
+    It must reach down to nil. Otherwise a return that holds steady could only be bias, which
+    does not drift.
+    """
+    return xp.logaddexp(0, 1 + 2 * standard_normal) / log1p(e)
 
 
 def _split_total(

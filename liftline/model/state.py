@@ -101,6 +101,10 @@ class Curve:
         return self.saturated(self.carried(spend))
 
 
+def effective_sample_size(log_weights: np.ndarray) -> float:
+    return float(1 / (softmax(log_weights) ** 2).sum())
+
+
 def curves_of(history: History, parameters: Parameters) -> Iterator[Curve]:
     """Channel by channel, and within each cell by cell."""
     for channel, cell in np.ndindex(history.typical_spend.shape):

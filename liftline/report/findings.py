@@ -8,12 +8,15 @@ from typing import Literal
 import pandas as pd
 
 from liftline.model.dataset import WHOLE_BUSINESS
+from liftline.rounding import rounded
 from liftline.tables import catalogue
 from liftline.tables.schema import Table
 
 REPORTED_TABLES = (
     catalogue.CHANNEL_RETURNS,
     catalogue.MEDIA_TOTALS,
+    catalogue.IDENTIFICATION,
+    catalogue.CALIBRATION_EFFECTS,
     catalogue.ALLOCATION,
     catalogue.PLAN_SUMMARY,
     catalogue.INFORMATION_VALUE,
@@ -50,16 +53,10 @@ def findings_of(week: date, target: str, tables: Tables) -> Findings:
         names = ", ".join(name.replace("_", " ") for name in failures)
         message = f"Estimates and plan are withheld. Failed: {names}."
         return Findings(week, "withheld", message, (_trust(tables),))
-    answers = _returns(target, tables), _plan(target, tables), _trust(tables)
-    return Findings(week, "published", "The model passed its three gates.", answers)
-
-
-def rounded(value: float, sign: str = "") -> str:
-    """Three significant figures, written out."""
-    if pd.isna(value):
-        return "n/a"
-    value = float(f"{value:.3g}") + 0.0
-    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign if value else ''}g}"
+    answers = _returns(target, tables), _plan(target, tables), _studies(tables), _trust(tables)
+    return Findings(
+        week, "published", "The model passed its three gates.", tuple(a for a in answers if a.rows)
+    )
 
 
 def _ratio(value: float) -> str:
@@ -73,12 +70,13 @@ def _whole(table: pd.DataFrame) -> pd.DataFrame:
 def _returns(target: str, tables: Tables) -> Answer:
     channels = tables[catalogue.CHANNEL_RETURNS].sort_values("roas", ascending=False)
     totals = tables[catalogue.MEDIA_TOTALS].assign(channel="All media")
+    rests_on = tables[catalogue.IDENTIFICATION].set_index("channel")["rests_on"]
     recent = _whole(pd.concat([channels, totals])).query("window == '13w'")
     return Answer(
         "What each channel returns",
         f"The {target} caused by the last 13 weeks' spend, per unit spent. "
         "Marginal is what one more unit would bring.",
-        ("Channel", "Spend", "Return", "90% interval", "Marginal"),
+        ("Channel", "Spend", "Return", "90% interval", "Marginal", "Rests on"),
         [
             (
                 row.channel,
@@ -86,6 +84,7 @@ def _returns(target: str, tables: Tables) -> Answer:
                 _ratio(row.roas),
                 f"{_ratio(row.roas_lower)} to {_ratio(row.roas_upper)}" if row.spend else "n/a",
                 _ratio(row.marginal_roas),
+                rests_on.get(row.channel, "").replace("_", " "),
             )
             for row in recent.itertuples()
         ],
@@ -124,9 +123,29 @@ def _plan(target: str, tables: Tables) -> Answer:
     )
 
 
+def _studies(tables: Tables) -> Answer:
+    return Answer(
+        "What each experiment changed",
+        "The channel's 13-week return, ± one SD, without the study and with it.",
+        ("Study", "Channel", "Without", "With", "Conflict z"),
+        [
+            (
+                row.id,
+                row.channel,
+                f"{_ratio(row.roas_without)} ± {_ratio(row.roas_sd_without)}",
+                f"{_ratio(row.roas_with)} ± {_ratio(row.roas_sd_with)}",
+                f"{row.conflict_z:+.1f}",
+            )
+            for row in tables[catalogue.CALIBRATION_EFFECTS].itertuples()
+        ],
+        range(2, 5),
+    )
+
+
 def _trust(tables: Tables) -> Answer:
     text = ""
-    if len(scores := tables.get(catalogue.BACKTEST_SCORES, pd.DataFrame())):
+    scores = tables.get(catalogue.BACKTEST_SCORES)
+    if scores is not None and scores["mape"].count():
         error = scores.set_index("model")["mape"]
         text = (
             f"Predicting one week ahead, the model was off by {error['liftline']:.1%} on average; "

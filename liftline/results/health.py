@@ -7,31 +7,57 @@ import pandas as pd
 
 from liftline.config.settings import Plan, Priors
 from liftline.decisions.plan import reference_spend
-from liftline.evidence.likelihood import conflict_z, expected_lift, study_arrays
-from liftline.evidence.store import Weighed, weigh
-from liftline.evidence.study import Study
 from liftline.model.dataset import Dataset
 from liftline.model.state import State
-from liftline.model.transforms import geometric_weights
 from liftline.results.gates import Finding
+from liftline.rounding import rounded
 
 CONFLICT_ALARM_Z = 2.58  # a sound model raises one false alarm in a hundred
 REFERENCE_ALARM_RATIO = 1.33
+BIAS_ALARM_RATIO = 0.5
 LEAST_USUAL_SPEND_SHARE = 0.005
 
 
-def study_findings(state: State, studies: list[Study]) -> Iterator[Finding]:
-    for study in studies:
-        weighed = weigh(study, state.history.data, state.history.model)
-        if weighed.note:
-            yield Finding("study_fits_data", study.id, "warn", weighed.weight, weighed.note)
-        if weighed.can_replay and weighed.weight == 0:
-            yield _validation(state, weighed)
+def study_findings(prior_store: pd.DataFrame) -> Iterator[Finding]:
+    for study in prior_store.dropna(subset="note").drop_duplicates("id").itertuples():
+        yield Finding("study_fits_data", study.id, "warn", study.weight, study.note)
 
 
-def coverage_finding(scores: pd.DataFrame | None) -> Finding:
+def conflict_findings(effects: pd.DataFrame) -> Iterator[Finding]:
+    """A validation always gets its verdict; a study in use, only when it conflicts."""
+    for study in effects.drop_duplicates("id").itertuples():
+        fact = (
+            f"It measured {rounded(study.lift)}; without it the model expected "
+            f"{rounded(study.mean_without)} (z = {study.conflict_z:.1f})."
+        )
+        if abs(study.conflict_z) >= CONFLICT_ALARM_Z:
+            mend = (
+                "Check the row. If it is right, the other evidence on this channel is misleading."
+                if study.weight
+                else "If you trust the study, let the model use it."
+            )
+            yield Finding("study_agrees", study.id, "warn", study.conflict_z, f"{fact} {mend}")
+        elif study.weight == 0:
+            yield Finding("study_agrees", study.id, "pass", study.conflict_z, fact)
+
+
+def bias_findings(state: State, prior_store: pd.DataFrame) -> Iterator[Finding]:
+    """Without a study, only the priors decide how much of an apparent return is bias."""
+    tested = set(prior_store.loc[prior_store["weight"] > 0, "channel"])
+    effects, biases = state.current_effect.mean(axis=0), state.parameters.bias.mean(axis=0)
+    for channel, effect, bias in zip(state.history.data.channels, effects, biases, strict=True):
+        if channel not in tested and abs(bias) > BIAS_ALARM_RATIO * effect:
+            message = (
+                f"The weekly data shows a return of {rounded(effect + bias)}, but the model "
+                f"credits {rounded(effect)} and puts the gap down to demand. "
+                "Only a lift test can settle it."
+            )
+            yield Finding("bias_is_small", channel, "warn", bias, message)
+
+
+def coverage_finding(scores: pd.DataFrame) -> Finding:
     check, subject = "interval_coverage", "target"
-    if scores is None or scores.empty:
+    if scores.empty:
         return Finding(check, subject, "unknown", None, "No backtest was run.")
     score = scores[scores["model"] == "liftline"].iloc[0]
     fact = f"95% intervals covered {score.picp:.0%} of {score.folds} weeks predicted one ahead."
@@ -50,8 +76,8 @@ def reference_finding(data: Dataset, plan: Plan) -> Finding:
     same_period = plan.model_copy(update={"reference": "same_period_last_year"})
     last_year = reference_spend(data, same_period).mean(axis=-1).sum()
     fact = (
-        f"The plan's budget is {current:,.0f} a week; "
-        f"the same weeks last year had {last_year:,.0f}."
+        f"The plan's budget is {rounded(current)} a week; "
+        f"the same weeks last year had {rounded(last_year)}."
     )
     if max(current, last_year) <= REFERENCE_ALARM_RATIO * min(current, last_year):
         return Finding("plan_reference", "plan", "pass", current, fact)
@@ -68,26 +94,3 @@ def unit_findings(data: Dataset, priors: Priors) -> Iterator[Finding]:
             "prior on returns is far too low: set model.priors.typical_return and gates.max_roas."
         )
         yield Finding("target_is_money", "target", "warn", share, message)
-
-
-def replayed_lift(state: State, weighed: Weighed) -> np.ndarray:
-    """(draw,) of the quantity that a study measured, in the target's units."""
-    model, parameters = state.history.model, state.resampled().parameters
-    in_standard_errors = expected_lift(
-        study_arrays([weighed], state.history),
-        geometric_weights(parameters.retention, np.arange(model.max_lag_weeks + 1)),
-        parameters.half_saturation,
-        parameters.effect,
-        model.hill_exponent,
-    )
-    return in_standard_errors[:, 0] * weighed.study.se
-
-
-def _validation(state: State, weighed: Weighed) -> Finding:
-    study, draws = weighed.study, replayed_lift(state, weighed)
-    z = conflict_z(study.lift, study.se, draws.mean(), draws.std())
-    fact = f"It measured {study.lift:,.0f}; the model, without it, expected {draws.mean():,.0f}."
-    if abs(z) < CONFLICT_ALARM_Z:
-        return Finding("validation_study", study.id, "pass", z, fact)
-    mend = "They conflict. If you trust the study, let the model use it."
-    return Finding("validation_study", study.id, "warn", z, f"{fact} {mend}")

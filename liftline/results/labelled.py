@@ -22,6 +22,7 @@ def to_arviz(state: State) -> DataTree:
             parameters.half_saturation[..., None] * history.typical_spend,
             ["channel", "cell"],
         ),
+        "between_sd": (parameters.between_sd, ["channel"]),
         "level": (state.level * scale, ["cell"]),
         "coefficients": (state.coefficients * scale[:, None], ["cell", "term"]),
         "noise_sd": (parameters.noise_sd * scale, ["cell"]),

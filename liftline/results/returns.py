@@ -36,6 +36,16 @@ def returns_tables(state: State) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(by_channel), pd.DataFrame(totals)
 
 
+def recent_return(state: State, channel: int) -> np.ndarray:
+    """(draw,) return on the last 13 weeks' spend; NaN without any."""
+    data = state.history.data
+    first = max(data.n_weeks - WEEKS_PER_QUARTER, 0)
+    spend, caused, _ = np.sum(
+        [_caused(state.curve(channel, c), first) for c in range(len(data.cells))], axis=0
+    )
+    return caused / np.where(spend > 0, spend, np.nan)
+
+
 def _caused(curve: Curve, first_week: int) -> np.ndarray:
     """(3, draw): the spend from `first_week` on, what it caused, and that per relative change."""
     max_lag = curve.history.model.max_lag_weeks

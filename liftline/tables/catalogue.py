@@ -1,5 +1,8 @@
 """Every published table."""
 
+from typing import get_args
+
+from liftline.evidence.study import Kind, Likelihood
 from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
 
 WEEK_DATE = Column("date", DATE, "First day of the week.")
@@ -8,6 +11,8 @@ CHANNEL = Column("channel", TEXT, "The channel's name in the settings.")
 VARIABLE = Column("variable", TEXT, "A target's or control's column, or a channel.")
 ROLE = Column("role", TEXT, "The variable's part.", allowed=("target", "spend", "control"))
 MODEL = Column("model", TEXT, "`liftline`, or a baseline's name.")
+STUDY_ID = Column("id", TEXT, "The study's name. A contrast has a row for each channel.")
+STORE_VERSION = Column("store_version", COUNT, "The ledger version of the studies used.", minimum=0)
 HORIZON = Column("horizon_weeks", COUNT, "How many weeks ahead.", minimum=1)
 
 
@@ -46,11 +51,11 @@ SCALES = Table(
 PRIOR_STORE = Table(
     "prior_store",
     "The lift experiments known by this week, and the weight that each carries.",
-    ("id",),
+    ("id", "channel"),
     (
-        Column("id", TEXT, "The study's name."),
+        STUDY_ID,
         CHANNEL,
-        Column("kind", TEXT, "What it measured.", allowed=("secant", "holdout", "validation")),
+        Column("kind", TEXT, "What it measured.", allowed=get_args(Kind)),
         Column("start", DATE, "First day of the spend change."),
         Column("end", DATE, "Last day of the spend change."),
         Column("cooldown_weeks", COUNT, "Weeks of read-out after `end`.", minimum=0),
@@ -61,9 +66,12 @@ PRIOR_STORE = Table(
         Column("se", NUMBER, "Standard error of that total.", minimum=0),
         Column("share", NUMBER, "The tested market's share of the whole.", minimum=0, maximum=1),
         Column("pair", TEXT, "Label shared by an up and a down test.", nullable=True),
+        Column("shared_control", FLAG, "The pair was measured against one control group."),
+        Column("likelihood", TEXT, "The family of its factor.", allowed=get_args(Likelihood)),
         Column("credibility", NUMBER, "As entered.", minimum=0, maximum=1),
         Column("weight", NUMBER, "The power on its likelihood; 0 is unused.", minimum=0, maximum=1),
         Column("note", TEXT, "Why it is discounted or doubtful.", nullable=True),
+        STORE_VERSION,
     ),
 )
 
@@ -74,6 +82,7 @@ MODEL_RUNS = Table(
     (
         Column("method", TEXT, "How the posterior was reached.", allowed=("refit", "update")),
         Column("reason", TEXT, "Why that method."),
+        STORE_VERSION,
         Column("max_rhat", NUMBER, "Largest R-hat; null if the chains never moved.", nullable=True),
         Column("min_ess", NUMBER, "Smallest bulk effective sample size.", nullable=True),
         Column("divergences", COUNT, "Divergent draws.", minimum=0),
@@ -136,6 +145,69 @@ RESPONSE_CURVES = Table(
         Column("weekly_spend", NUMBER, "From 0 to 1.5 times the biggest week.", minimum=0),
         *_estimate("mean", "Target a week, once carry-over has built up.", prefix=""),
         Column("in_observed_range", FLAG, "Between the smallest and biggest week so far."),
+    ),
+)
+
+CALIBRATION_EFFECTS = Table(
+    "calibration_effects",
+    "What each study changed: the posterior with every other study, and with all of them.",
+    ("id", "channel"),
+    (
+        STUDY_ID,
+        CHANNEL,
+        Column("lift", NUMBER, "What it measured, as a total in the target's units."),
+        Column("se", NUMBER, "Its standard error.", minimum=0),
+        Column("weight", NUMBER, "As in `prior_store`; 0 is a validation.", minimum=0, maximum=1),
+        Column("mean_without", NUMBER, "The model's mean for that quantity, without the study."),
+        Column("sd_without", NUMBER, "Its SD.", minimum=0),
+        Column("mean_with", NUMBER, "The model's mean for it, with the study."),
+        Column("sd_with", NUMBER, "Its SD.", minimum=0),
+        Column("roas_without", NUMBER, "The channel's 13-week return without it.", nullable=True),
+        Column("roas_sd_without", NUMBER, "Its SD.", nullable=True),
+        Column("roas_with", NUMBER, "That return with it; null without spend.", nullable=True),
+        Column("roas_sd_with", NUMBER, "Its SD.", nullable=True),
+        Column("precision_share", NUMBER, "The study's part of what is known of its quantity."),
+        Column("conflict_z", NUMBER, "(lift - mean_without) / sqrt(sd_without² + se²)."),
+        Column(
+            "slope", NUMBER, "Lift per unit of spend changed; null for a contrast.", nullable=True
+        ),
+        Column("pair", TEXT, "Label shared by an up and a down test.", nullable=True),
+        Column("bracketed_tangent", NUMBER, "The mean of a pair's two slopes.", nullable=True),
+    ),
+)
+
+IDENTIFICATION = Table(
+    "identification",
+    "What each channel's return rests on, and how much of its curve the studies pin.",
+    ("channel",),
+    (
+        CHANNEL,
+        Column(
+            "rests_on",
+            TEXT,
+            "The largest of the three shares.",
+            allowed=("experiments", "weekly_data", "prior"),
+        ),
+        Column("experiments_share", NUMBER, "Studies' part of the precision of its log return."),
+        Column("weekly_data_share", NUMBER, "The weekly data's part."),
+        Column("prior_share", NUMBER, "The prior's part, pooling across channels included."),
+        Column("studies", COUNT, "Studies in use on this channel.", minimum=0),
+        Column("directions_pinned", COUNT, "Of its curve's three, those pinned.", minimum=0),
+        Column("tested_from", NUMBER, "Lowest whole-market weekly spend tested.", nullable=True),
+        Column("tested_to", NUMBER, "The highest.", nullable=True),
+        Column("untested_spend", TEXT, "Weekly spend levels that no study spans.", nullable=True),
+    ),
+)
+
+RIDGES = Table(
+    "ridges",
+    "The combinations of channels' returns that the evidence tells apart least.",
+    ("rank", "channel"),
+    (
+        Column("rank", COUNT, "1 is the widest direction.", minimum=1),
+        CHANNEL,
+        Column("loading", NUMBER, "The channel's part in it. Opposite signs trade off."),
+        Column("variance", NUMBER, "Along it, in standardised returns; 1 means no ridge."),
     ),
 )
 
@@ -228,7 +300,7 @@ HEALTH = Table(
     ("check", "subject"),
     (
         Column("check", TEXT, "What was checked."),
-        Column("subject", TEXT, "`model`, `target`, `plan` or a study's id."),
+        Column("subject", TEXT, "`model`, `target`, `plan`, a channel or a study's id."),
         Column("status", TEXT, "The outcome.", allowed=("pass", "warn", "fail", "unknown")),
         Column("value", NUMBER, "The figure behind it.", nullable=True),
         Column("message", TEXT, "What it means, and what to do."),
@@ -252,6 +324,9 @@ ESTIMATES = (
     CHANNEL_RETURNS,
     MEDIA_TOTALS,
     RESPONSE_CURVES,
+    CALIBRATION_EFFECTS,
+    IDENTIFICATION,
+    RIDGES,
     BACKTEST_FOLDS,
     BACKTEST_SCORES,
     ALLOCATION,

@@ -48,18 +48,18 @@ def test_nothing_after_its_origin_reaches_a_fold(folds):
     def predictions(table):
         return table.loc[table["date"] <= DATA.weeks[60], ["mean", "lower_95", "upper_95"]]
 
-    np.testing.assert_allclose(predictions(changed), predictions(folds), rtol=1e-9)
+    np.testing.assert_array_equal(predictions(changed), predictions(folds))
     assert changed["mean"].iloc[-2] != folds["mean"].iloc[-2]
 
 
 def test_folds_are_reused_only_while_their_inputs_stand(folds, monkeypatch):
-    fitted_weeks, sample = [], folds_module.sample
+    fitted_weeks, sample = [], folds_module.quick_state
 
     def counting(history, *arguments):
         fitted_weeks.append(history.data.n_weeks)
         return sample(history, *arguments)
 
-    monkeypatch.setattr(folds_module, "sample", counting)
+    monkeypatch.setattr(folds_module, "quick_state", counting)
     pd.testing.assert_frame_equal(
         backtest_folds(DATA, STUDIES, SETTINGS, folds).reset_index(drop=True), folds
     )

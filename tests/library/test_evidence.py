@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from liftline.config.settings import ModelSettings
 from liftline.evidence.store import weigh
-from liftline.results.health import study_findings
-from tests.helpers import dataset, day, known_state, lift_of, study
+from liftline.results.calibration import calibration_effects_table
+from liftline.results.health import conflict_findings
+from tests.helpers import dataset, day, known_state, lift_of, log_likelihood, study
 
 STEADY = dataset(np.full(60, 10_000))
 
@@ -102,5 +104,68 @@ def test_spend_that_fits_neither_arm_is_named(row):
 @pytest.mark.parametrize(("lift", "status"), [(210, "pass"), (300, "warn")])
 def test_a_validation_raises_an_alarm_on_conflict(lift, status):
     validation = study(10, kind="validation", spend_change=100, lift=lift, se=20)
-    (finding,) = study_findings(linear(), [validation])
+    (finding,) = conflict_findings(calibration_effects_table(linear(), [validation], seed=0))
     assert (finding.status, finding.value) == (status, pytest.approx((lift - 200) / 20))
+
+
+def test_spend_left_over_in_a_holdout_is_not_taken_for_its_pattern():
+    spend = np.full(60, 10_000.0)
+    spend[10:14] = 4100, 0, 0, 0
+    holdout = study(10, 4, kind="holdout", spend=10_000)
+    assert lift_of(linear(dataset(spend), half_saturation=1), holdout) == pytest.approx(
+        80_000, rel=0.01
+    )
+
+
+def test_a_study_long_after_the_data_is_discounted_and_named():
+    late = weigh(study(111, spend=5000, spend_change=10), STEADY, ModelSettings())
+    assert (late.weight, late.note[:5]) == (0.5, "Newer")
+
+
+def test_a_contrast_measures_the_net_effect_of_its_channels():
+    state = known_state(dataset(np.full((2, 60), 1000)), [3, 1])
+    moved = [{"channel": "a", "spend_change": 100}, {"channel": "b", "spend_change": -100}]
+    assert lift_of(state, study(10, 4, kind="contrast", arms=moved)) == pytest.approx(800)
+
+
+EFFECTS = np.linspace(0.5, 4, 8)
+
+
+def assert_density(state, studies, expected):
+    """Equal up to a constant."""
+    assert np.ptp(log_likelihood(state, *studies) - expected) < 1e-8
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("family", "density"),
+    [
+        ("normal", stats.norm.logpdf(250, 100 * EFFECTS, 40)),
+        ("student_t", stats.t.logpdf(250, 4, 100 * EFFECTS, 40)),
+        ("gamma", stats.gamma.logpdf(250, 6.25**2, scale=100 * EFFECTS / 6.25**2)),
+    ],
+)
+def test_each_family_has_its_density(family, density, sign):
+    tested = study(10, spend_change=sign * 100, lift=sign * 250, se=40, likelihood=family)
+    assert_density(known_state(STEADY, EFFECTS[:, None]), [tested], density)
+
+
+@pytest.mark.parametrize(
+    ("down", "sign"), [({"spend_change": -100}, -1), ({"kind": "holdout", "spend": 100}, 1)]
+)
+def test_a_pair_with_one_control_is_a_correlated_normal_widened_by_pooling(down, sign):
+    state = known_state(STEADY, EFFECTS[:, None])
+    state = replace(state, parameters=state.parameters._replace(between_sd=np.full((8, 1), 0.2)))
+    shared = {"pair": "p", "shared_control": True}
+    pair = [
+        study(10, id="up", spend_change=100, lift=250, se=40, **shared),
+        study(10, id="down", lift=sign * 180, se=30, **down, **shared),
+    ]
+    errors = np.array([[40**2, 0.5 * 40 * 30], [0.5 * 40 * 30, 30**2]])
+    expected = [
+        stats.multivariate_normal.logpdf(
+            [250, -180], [lift, -lift], errors + (0.2 * lift) ** 2 * np.eye(2)
+        )
+        for lift in 100 * EFFECTS
+    ]
+    assert_density(state, pair, expected)

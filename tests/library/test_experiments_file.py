@@ -1,10 +1,10 @@
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 import pytest
 
 from liftline.errors import InputError
-from liftline.files.experiments import ExperimentsFile
+from liftline.files.ledger import LedgerFolder
 from liftline.files.project import Project
 from tests.helpers import write_settings
 
@@ -23,8 +23,8 @@ def read(folder, content, cut_off=date.max):
     if not isinstance(content, str):
         content = pd.DataFrame(content).to_csv(index=False)
     (folder / "tests.csv").write_text(content)
-    file = ExperimentsFile.open(Project.open(write_settings(folder, experiments="tests.csv")))
-    return file.studies(cut_off, {}) if file else []
+    store = LedgerFolder(Project.open(write_settings(folder, experiments="tests.csv")))
+    return store.preview(datetime(2025, 1, 1), cut_off).studies(cut_off)
 
 
 def test_a_typed_up_file_reads_like_a_clean_one(tmp_path):
@@ -56,7 +56,11 @@ def test_a_file_without_rows_has_no_studies(content, tmp_path):
         ({"spend_change": -1000}, "kind `holdout`"),
         ({"kind": "holdout"}, "a holdout needs `spend`"),
         ({"kind": "holdout", "spend": 1000, "spend_change": None, "lift": -8000}, "sign slip"),
-        ({"kind": "tangent"}, "'secant', 'holdout' or 'validation'"),
+        ({"kind": "geo"}, "'secant', 'holdout', 'tangent'"),
+        ({"kind": "contrast"}, "two or more channels"),
+        ({"likelihood": "gamma", "lift": 0}, "cannot take a lift of zero or the wrong sign"),
+        ({"likelihood": "Gamma", "lift": -10}, "cannot take a lift of zero or the wrong sign"),
+        ({"shared_control": "yes"}, "needs a `pair`"),
         ({"share": 10}, "less than or equal to 1"),
     ],
 )
@@ -75,6 +79,28 @@ def test_a_repeated_id_and_a_misspelt_column_are_refused(tmp_path):
 
 def test_later_studies_are_unseen_even_when_broken(tmp_path):
     later = ROW | {"id": "later", "reported_on": "2024-06-01", "se": -1}
-    cooling = ROW | {"id": "cooling", "cooldown_weeks": 2}
+    cooling = ROW | {"id": "cooling", "cooldown_weeks": 2, "lift": None}
     studies = read(tmp_path, [ROW, later, cooling], cut_off=date(2024, 4, 7))
     assert [study.id for study in studies] == ["spring"]
+
+
+def test_columns_of_the_users_own_are_ignored(tmp_path):
+    own = dict.fromkeys(["power", "owner", "reported_by", "notes"], "x")
+    assert read(tmp_path, [ROW | own]) == read(tmp_path, [ROW])
+
+
+def test_a_contrast_may_give_what_its_rows_share_once_or_on_each(tmp_path):
+    first, moved = ROW | {"kind": "contrast"}, {"channel": "search", "spend_change": -1000}
+    (contrast,) = read(tmp_path, [first, first | moved])
+    assert [(c.channel, c.spend_change) for c in contrast.changes] == [
+        ("search", -1000),
+        ("tv", 1000),
+    ]
+    assert read(tmp_path, [{"id": "spring"} | moved, first]) == [contrast]
+    with pytest.raises(InputError, match=r"row 2, 3 \(id 'spring'\): a contrast has one `lift`"):
+        read(tmp_path, [first, first | moved | {"lift": 1}])
+
+
+def test_a_pair_must_bracket_one_channel(tmp_path):
+    with pytest.raises(InputError, match=r"ids 'autumn', 'spring'.*one up and one down"):
+        read(tmp_path, [ROW | {"pair": "p"}, ROW | {"id": "autumn", "pair": "p"}])

@@ -13,21 +13,14 @@ from liftline.config.settings import Gates, ModelSettings, Plan, Sampler
 from liftline.decisions.plan import allocation_table, budget_problem
 from liftline.evidence.study import known_by
 from liftline.files.posterior import load_state, save_state
-from liftline.model.fit import fit, sample
+from liftline.model.fit import fit
 from liftline.model.forecast import forecast
 from liftline.model.history import History
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
 from liftline.results.returns import returns_tables
 from liftline.simulator.advertiser import World, simulate
-from tests.helpers import ROOT, SMALL_WORLD, as_arrays, dataset, study
-
-QUICK = Sampler(chains=2, draws=400, tune=300)
-
-
-def quick_fit(data, studies=(), sampler=QUICK, **model):
-    history = History.of(data, ModelSettings(**model))
-    return sample(history, studies, sampler, np.random.default_rng(0))[0]
+from tests.helpers import ROOT, SMALL_WORLD, as_arrays, dataset, quick_fit, study
 
 
 def test_the_default_fit_converges(fitted):
@@ -58,6 +51,15 @@ def test_a_study_overrules_confounded_data():
     assert np.median(alone.current_effect) > 4
     assert anchored.current_effect.mean() == pytest.approx(3, abs=0.2)
     assert anchored.parameters.bias.mean() > 1.2
+
+
+@pytest.mark.parametrize("true_return", [15, 40])
+def test_a_strong_steady_channel_is_not_explained_away_as_bias(true_return):
+    rng = np.random.default_rng(0)
+    spend = rng.lognormal(0, 0.5, (2, 104))
+    target = 20 + [true_return, 1] @ (2 * spend / (spend + 1)) + rng.normal(0, 0.2, 104)
+    effect = quick_fit(dataset(spend, target)).current_effect[:, 0]
+    assert np.median(effect) == pytest.approx(true_return, rel=0.15)
 
 
 def test_a_target_in_conversions_is_not_mistaken_for_money(advertiser):
@@ -126,8 +128,7 @@ def test_cells_go_through_the_whole_chain():
 def test_a_new_process_fits_new_sizes_without_compiling():
     script = (
         "import sys, numpy as np\n"
-        "from tests.helpers import dataset, study\n"
-        "from tests.library.test_fit import quick_fit\n"
+        "from tests.helpers import dataset, quick_fit, study\n"
         "spend = np.random.default_rng(0).gamma(4, 25, (3, 61))\n"
         "quick_fit(dataset(spend), [study(9, spend_change=5)], max_lag_weeks=5)\n"
         "print('pymc' in sys.modules)"

@@ -120,10 +120,12 @@ def plain_density(history, design, tested, position):
     density = np.linalg.slogdet(slopes.T)[1].sum()
     density += sum(stats.norm.logpdf(free[name]).sum() for name in free if name not in names)
     pooled = priors.typical_return_log_sd**2 + priors.channel_log_sd**2 * np.eye(2)
-    density += stats.multivariate_normal.logpdf(base[0] - np.log(priors.typical_return), cov=pooled)
+    density += stats.multivariate_normal.logpdf(
+        base[0] - np.log(history.yardsticks.typical_return), cov=pooled
+    )
     if structure.bias:
-        scale = priors.bias_scale * priors.typical_return
-        density += stats.t.logpdf(parameters.bias, 2, scale=scale).sum()
+        scale = priors.bias_scale * history.yardsticks.typical_return
+        density += stats.t.logpdf(parameters.bias, 4, scale=scale).sum()
 
     residual, power = data.target[0].copy(), structure.hill_exponent
     for j, spend in enumerate(data.spend[:, 0]):

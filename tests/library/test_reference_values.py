@@ -1,19 +1,19 @@
 """Closed forms, reached through the code that the pipeline runs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import norm
 
-from liftline.backtest.folds import effective_sample_size
 from liftline.config.settings import Plan
 from liftline.decisions.plan import allocation_table, budget_problem, information_value_table
-from liftline.evidence.likelihood import expected_lift, log_factor, study_arrays
-from liftline.evidence.store import Weighed
 from liftline.model.baseline import Baseline
-from liftline.results.health import study_findings
+from liftline.model.state import effective_sample_size
+from liftline.results.calibration import calibration_effects_table
 from liftline.results.returns import returns_tables
-from tests.helpers import dataset, known_state, lift_of, study
+from tests.helpers import dataset, known_state, lift_of, log_likelihood, study
 
 WHOLE_BUDGET = Plan(bounds=1, extrapolate=True)
 STANDARD_NORMAL = norm.ppf((np.arange(2000) + 0.5) / 2000)
@@ -24,14 +24,6 @@ def root_state(spend, theta, **options):
     theta = np.atleast_2d(theta)
     data = dataset(np.full((theta.shape[1], 20), spend))
     return known_state(data, theta / np.sqrt(spend), hill_exponent=0.5, **options)
-
-
-def log_likelihood(state, tested, weight=1.0):
-    arrays, draws = study_arrays([Weighed(tested, weight)], state.history), state.parameters
-    no_carry_over = np.ones((*draws.retention.shape, 1))
-    exponent = state.history.model.hill_exponent
-    lift = expected_lift(arrays, no_carry_over, draws.half_saturation, draws.effect, exponent)
-    return log_factor(arrays, lift)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +38,7 @@ def test_secant_updates_the_curve_scale(lift, weight, mean, sd):
     theta = np.linspace(0, 5, 1001)
     state = root_state(4, theta[:, None], max_lag_weeks=0)
     secant = study(10, spend=4, spend_change=5, lift=lift, se=0.2)
-    posterior = softmax(norm.logpdf(theta, 2, 0.5) + log_likelihood(state, secant, weight))
+    posterior = softmax(norm.logpdf(theta, 2, 0.5) + log_likelihood(state, secant, weight=weight))
     assert posterior @ theta == pytest.approx(mean, abs=1e-5)
     assert np.sqrt(posterior @ (theta - mean) ** 2) == pytest.approx(sd, abs=1e-6)
 
@@ -54,8 +46,8 @@ def test_secant_updates_the_curve_scale(lift, weight, mean, sd):
 def test_conflict_z():
     state = root_state(4, 2 + 0.5 * STANDARD_NORMAL[:, None])
     held_out = study(10, spend=4, spend_change=5, lift=3, se=0.2, credibility=0)
-    finding = next(f for f in study_findings(state, [held_out]) if f.check == "validation_study")
-    assert finding.value == pytest.approx(1.85695, rel=1e-3)  # 2,000 quantiles miss the far tails
+    z = calibration_effects_table(state, [held_out], seed=0)["conflict_z"].item()
+    assert z == pytest.approx(1.85695, rel=1e-3)  # 2,000 quantiles miss the far tails
 
 
 def test_a_study_is_a_rank_one_update():
@@ -71,8 +63,16 @@ def test_a_study_is_a_rank_one_update():
 
 def test_paired_secants_bracket_the_tangent():
     state = root_state(9, 2.0)
-    up, down = (lift_of(state, study(10, spend=9, spend_change=d)) / d for d in (4, -4))
-    assert (up, down, (up + down) / 2) == pytest.approx((0.302776, 0.381966, 0.342371), abs=1e-6)
+    pair = [
+        study(10, id=str(change), pair="p", spend=9, spend_change=change, credibility=0)
+        for change in (4, -4)
+    ]
+    exact = [replace(test, lift=lift_of(state, test)) for test in pair]
+    effects = calibration_effects_table(state, exact, seed=0)
+    assert list(effects["slope"]) == pytest.approx([0.302776, 0.381966], abs=1e-6)
+    assert list(effects["bracketed_tangent"]) == pytest.approx([0.342371] * 2, abs=1e-6)
+    tangent = study(10, kind="tangent", spend=9, spend_change=4)
+    assert lift_of(state, tangent) == pytest.approx(4 / 3, abs=1e-5)
     assert returns_tables(state)[0]["marginal_roas"][0] == pytest.approx(1 / 3, abs=1e-4)
 
 

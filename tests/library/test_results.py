@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from liftline.config.settings import Gates
@@ -6,6 +7,7 @@ from liftline.model.diagnostics import Diagnostics
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
 from liftline.results.gates import judge_fit
+from liftline.results.health import bias_findings
 from liftline.results.returns import returns_tables
 from tests.helpers import dataset, known_state
 
@@ -71,3 +73,9 @@ def test_plausibility_gates(spend, effect, failed):
 def test_convergence_gates(miss):
     assert CONVERGED.converged(Gates())
     assert not Diagnostics(**vars(CONVERGED) | miss).converged(Gates())
+
+
+def test_a_large_bias_is_warned_of_unless_a_study_vouches_for_it():
+    state = known_state(dataset(np.ones((3, 20))), [1, 1, 9], bias=2)
+    studies = pd.DataFrame({"channel": ["a", "b"], "weight": [1, 0]})
+    assert [finding.subject for finding in bias_findings(state, studies)] == ["b"]

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from liftline import load_posterior
+from liftline.errors import InputError
+from liftline.files.project import Project
 from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
 from pipelines.instance import dagster_home
 from pipelines.runner import Runner
@@ -132,6 +134,44 @@ def test_an_unreadable_source_does_not_hide_behind_last_weeks_page(published):
     result = liftline("run", "-p", published)
     assert (result.exit_code, "weekly.csv: No such file" in result.stderr) == (1, True)
     assert latest(published) == (NEWEST, NEWEST, "failed")
+
+
+def test_a_truncated_source_does_not_hide_either(published):
+    edit(published / "weekly.csv", lambda weekly: weekly[-20:])
+    assert liftline("run", "-p", published).exit_code == 1
+    assert latest(published) == (NEWEST, NEWEST, "failed")
+
+
+def test_a_good_run_clears_the_failure_of_a_week_without_data(published):
+    with pytest.raises(InputError, match="not complete"):
+        Runner(Project.open(published)).run(date.fromisoformat(NEXT))
+    assert latest(published) == (NEWEST, NEXT, "failed")
+    assert liftline("run", "-p", published).exit_code == 0
+    assert latest(published) == (NEWEST, NEWEST, "published")
+
+
+def test_an_interrupted_rerun_leaves_nothing_of_the_earlier_fit(published, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("assets.model.judge_fit", interrupt)
+    assert liftline("run", "-p", published).exit_code == 1
+    assert set(week_tables(published, NEWEST)) == {"observations", "scales", "prior_store"}
+    assert latest(published) == (NEWEST, NEWEST, "failed")
+
+
+def test_outputs_name_the_store_version_and_a_later_study_leaves_it_alone(published, backfilled):
+    add_study(published, reported_on="2025-05-30")
+    for week in (FIRST, NEWEST):
+        assert liftline("run", "-p", published, "--week", week).exit_code == 0
+    assert_same_tables(week_tables(published, FIRST), week_tables(backfilled, FIRST))
+    newest = week_tables(published, NEWEST)
+    assert (
+        set(newest["prior_store"]["store_version"])
+        == set(newest["model_runs"]["store_version"])
+        == {2}
+    )
+    assert "new" in set(newest["calibration_effects"]["id"])
 
 
 def test_a_bad_study_stops_the_fit(tmp_path):

@@ -1,0 +1,79 @@
+"""The ledger of studies: a list of versions, each holding what it changed. Nothing is erased."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from liftline.errors import InputError
+from liftline.evidence.entry import Entry, pair_problems
+from liftline.evidence.study import Study, known_by
+
+MAX_STUDIES = 500
+
+type Edits = Mapping[str, Entry | None]  # by id; None retracts
+
+
+class Version(BaseModel, frozen=True):
+    recorded_at: datetime
+    origin: Literal["file", "command"]
+    edits: dict[str, Entry | None]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Version n is the store after the first n of `versions`; version 0 is empty."""
+
+    versions: tuple[Version, ...] = ()
+
+    @property
+    def first_import(self) -> Version | None:
+        return next((version for version in self.versions if version.origin == "file"), None)
+
+    def entries(self, origin: str | None = None) -> dict[str, Entry]:
+        """The studies that stand now, or would if only `origin` had ever written."""
+        latest: dict[str, Entry | None] = {}
+        for version in self.versions:
+            if origin in (None, version.origin):
+                latest |= version.edits
+        return {name: entry for name, entry in sorted(latest.items()) if entry}
+
+    def at(self, number: int) -> "Ledger":
+        return Ledger(self.versions[:number])
+
+    def with_version(self, version: Version) -> "Ledger":
+        """Refuses a version that would leave the store unsound."""
+        extended = Ledger((*self.versions, version))
+        entries = extended.entries()
+        if len(entries) > MAX_STUDIES:
+            raise InputError(f"That is over the limit of {MAX_STUDIES} studies. Retract old ones.")
+        if problems := list(pair_problems(entries.values())):
+            raise InputError(*problems)
+        return extended
+
+    def edits_from_file(self, rows: Mapping[str, Entry], unread: Collection[str] = ()) -> Edits:
+        """What changed in the file since it was last read, so that commands are not undone."""
+        before = self.entries("file")
+        gone = dict.fromkeys(name for name in before if name not in rows and name not in unread)
+        return {name: entry for name, entry in rows.items() if before.get(name) != entry} | gone
+
+    def studies(self, cut_off: date) -> list[Study]:
+        first_seen: dict[str, date | None] = {}
+        for version in self.versions:
+            # Rows of the first import are history, known since their read-outs ended.
+            day = None if version is self.first_import else version.recorded_at.date()
+            first_seen = dict.fromkeys(version.edits, day) | first_seen
+        return known_by((e.to_study(first_seen[e.id]) for e in self.entries().values()), cut_off)
+
+    def version_for(self, cut_off: date) -> int:
+        """The version since which the studies known by `cut_off` have stood as they do now.
+
+        Naming this one, rather than the newest, keeps later studies out of a week's outputs.
+        """
+        number, studies = len(self.versions), self.studies(cut_off)
+        while number and self.at(number - 1).studies(cut_off) == studies:
+            number -= 1
+        return number

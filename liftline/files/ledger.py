@@ -1,0 +1,89 @@
+"""The ledger on disk: one JSON file a version, written once and never again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from liftline.errors import InputError, suggest
+from liftline.evidence.entry import Entry
+from liftline.evidence.ledger import Edits, Ledger, Version
+from liftline.evidence.study import Study
+from liftline.files.experiments import read_experiments
+from liftline.files.output import OutputFolder, write_whole
+from liftline.files.project import Project
+
+
+@dataclass(frozen=True)
+class LedgerFolder:
+    """Each change holds the output's lock, and first takes in any edit of the experiments file."""
+
+    project: Project
+
+    @property
+    def path(self) -> Path:
+        return OutputFolder.of(self.project).root / "ledger"
+
+    def stored(self) -> Ledger:
+        paths = sorted(self.path.glob("version-*.json"))
+        return Ledger(tuple(Version.model_validate_json(path.read_bytes()) for path in paths))
+
+    def preview(self, now: datetime, cut_off: date = date.max) -> Ledger:
+        """The ledger as it would be with the file's edits. Writes nothing."""
+        ledger = self.stored()
+        edits = ledger.edits_from_file(*read_experiments(self.project, cut_off))
+        # A first import is recorded even when empty, so that later rows count as new.
+        if edits or (self.project.settings.experiments and not ledger.first_import):
+            return ledger.with_version(_version(now, "file", edits))
+        return ledger
+
+    def sync(self, now: datetime, cut_off: date = date.max) -> Ledger:
+        with self._changing(now, cut_off) as ledger:
+            return self._save(ledger)
+
+    def add(self, entry: Entry, now: datetime, replace: bool, reason: str | None) -> Ledger:
+        with self._changing(now) as ledger:
+            if entry.id in ledger.entries() and not replace:
+                raise InputError(f"There is a study '{entry.id}'. Use a new id, or --replace.")
+            return self._save(
+                ledger.with_version(_version(now, "command", {entry.id: entry}, reason))
+            )
+
+    def retract(self, name: str, now: datetime, reason: str | None) -> Ledger:
+        with self._changing(now) as ledger:
+            if name not in (known := list(ledger.entries())):
+                mend = suggest(name, known) if known else "The store is empty."
+                raise InputError(f"There is no study '{name}' to retract. {mend}")
+            return self._save(ledger.with_version(_version(now, "command", {name: None}, reason)))
+
+    def usable(self, ledger: Ledger, cut_off: date) -> list[Study]:
+        """The studies known by `cut_off`, each of which must still have its channels."""
+        studies = ledger.studies(cut_off)
+        if problems := [
+            f"Study '{study.id}' is of '{change.channel}', which is no longer a channel. "
+            "Replace or retract it with `liftline experiments`."
+            for study in studies
+            for change in study.changes
+            if change.channel not in self.project.settings.channels
+        ]:
+            raise InputError(*problems)
+        return studies
+
+    @contextmanager
+    def _changing(self, now: datetime, cut_off: date = date.max) -> Iterator[Ledger]:
+        with OutputFolder.of(self.project).lock():
+            yield self.preview(now, cut_off)
+
+    def _save(self, ledger: Ledger) -> Ledger:
+        for number, version in enumerate(ledger.versions, 1):
+            if not (path := self.path / f"version-{number:06}.json").exists():
+                write_whole(path, version.model_dump_json(indent=2).encode())
+        return ledger
+
+
+def _version(
+    now: datetime, origin: Literal["file", "command"], edits: Edits, reason: str | None = None
+) -> Version:
+    return Version(recorded_at=now, origin=origin, edits=dict(edits), reason=reason)
