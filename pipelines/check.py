@@ -8,6 +8,7 @@ import click
 
 from liftline.errors import InputError
 from liftline.evidence.store import weigh
+from liftline.files.experiments import read_experiments
 from liftline.files.ledger import LedgerFolder
 from liftline.files.project import Project
 from liftline.files.sources import Sources
@@ -26,6 +27,7 @@ def check_project(folder: Path, as_csv: bool) -> None:
     try:
         store = LedgerFolder(project)
         studies = store.usable(store.preview(local_now()), date.max)
+        waiting = read_experiments(project, local_now().date()).unread
     except InputError as error:
         problems += error.problems
     if problems:
@@ -33,7 +35,11 @@ def check_project(folder: Path, as_csv: bool) -> None:
 
     data = Dataset.from_observations(observations)
     weighed = [weigh(study, data, project.settings.model) for study in studies]
-    for note in (*sources.notes, *(f"Study '{w.study.id}': {w.note}" for w in weighed if w.note)):
+    notes = [f"Study '{w.study.id}': {w.note}" for w in weighed if w.note]
+    notes += [
+        f"Study '{name}' is incomplete, and skipped until its result is due." for name in waiting
+    ]
+    for note in (*sources.notes, *notes):
         click.echo(note, err=True)
     if as_csv:
         observations.to_csv(sys.stdout, index=False, float_format="%.15g", lineterminator="\n")

@@ -17,7 +17,6 @@ from liftline.files.numbers import parse_numbers
 from liftline.files.project import Project
 from liftline.files.sheet import Sheet, read_sheet
 from liftline.files.source import DASHES
-from liftline.files.text import read_bytes
 
 MAX_ROWS = 4 * MAX_STUDIES
 TEXT_COLUMNS = ("id", "channel", "kind", "basis", "pair", "likelihood")
@@ -33,7 +32,7 @@ class FileEntries(NamedTuple):
 
 def read_experiments(project: Project, cut_off: date = date.max) -> FileEntries:
     file_format = project.settings.experiments
-    if file_format is None or not read_bytes(project.path(file_format.path)).strip():
+    if file_format is None:
         return FileEntries({}, [])
     sheet = read_sheet(project.path(file_format.path), file_format, "id")
     if len(sheet.cells) > MAX_ROWS:

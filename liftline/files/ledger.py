@@ -30,16 +30,19 @@ class LedgerFolder:
         paths = sorted(self.path.glob("version-*.json"))
         return Ledger(tuple(Version.model_validate_json(path.read_bytes()) for path in paths))
 
-    def preview(self, now: datetime, cut_off: date = date.max) -> Ledger:
-        """The ledger as it would be with the file's edits. Writes nothing."""
+    def preview(self, now: datetime, cut_off: date | None = None) -> Ledger:
+        """The ledger as it would be with the file's edits. Writes nothing.
+
+        A faulty row waits, unread, while it is later than `cut_off`, by default today.
+        """
         ledger = self.stored()
-        edits = ledger.edits_from_file(*read_experiments(self.project, cut_off))
+        edits = ledger.edits_from_file(*read_experiments(self.project, cut_off or now.date()))
         # A first import is recorded even when empty, so that later rows count as new.
         if edits or (self.project.settings.experiments and not ledger.first_import):
             return ledger.with_version(_version(now, "file", edits))
         return ledger
 
-    def sync(self, now: datetime, cut_off: date = date.max) -> Ledger:
+    def sync(self, now: datetime, cut_off: date | None = None) -> Ledger:
         with self._changing(now, cut_off) as ledger:
             return self._save(ledger)
 
@@ -72,7 +75,7 @@ class LedgerFolder:
         return studies
 
     @contextmanager
-    def _changing(self, now: datetime, cut_off: date = date.max) -> Iterator[Ledger]:
+    def _changing(self, now: datetime, cut_off: date | None = None) -> Iterator[Ledger]:
         with OutputFolder.of(self.project).lock():
             yield self.preview(now, cut_off)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from liftline.errors import InputError
 
@@ -21,9 +21,5 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    match = charset_normalizer.from_bytes(
-        read_bytes(path), threshold=1, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"]
-    ).best()
-    if match is None:
-        raise InputError(f"{path.name} is not text that Liftline can read. Save it as UTF-8.")
-    return str(match)
+    """By its byte-order mark, or else as UTF-8 or Windows-1252."""
+    return UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""

@@ -37,9 +37,10 @@ def test_a_typed_up_file_reads_like_a_clean_one(tmp_path):
     assert read(tmp_path, typed) == [study]
 
 
-@pytest.mark.parametrize("content", ["", "id,channel,start,end,lift,se\n"])
-def test_a_file_without_rows_has_no_studies(content, tmp_path):
-    assert read(tmp_path, content) == []
+def test_a_header_means_no_studies_but_a_failed_export_retracts_nothing(tmp_path):
+    assert read(tmp_path, "id,channel,start,end,lift,se\n") == []
+    with pytest.raises(InputError, match="holds no table"):
+        read(tmp_path, "")
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,14 @@ def test_bad_shapes_are_refused_with_their_cause(frames, mentions, tmp_path):
     assert mentions in result.stderr
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_one_accent_in_a_file_is_read_right(encoding, tmp_path):
+    CLEAN.rename(columns={"tv": "télé"}).to_csv(
+        tmp_path / "data.csv", index=False, encoding=encoding
+    )
+    assert "télé" in read_back(check(tmp_path, channels=["télé"]))
+
+
 def test_an_unquoted_separator_is_not_misread(tmp_path):
     content = (INPUTS / "clean.csv").read_text().replace("10300.61", "10,300.61")
     (tmp_path / "data.csv").write_text(content)

@@ -100,6 +100,12 @@ def test_one_bad_row_keeps_the_whole_edit_out(project):
     assert stored(project).entries()["spring"].lift == 8000
 
 
+def test_a_test_that_is_still_running_holds_nothing_up(project):
+    (project / "tests.csv").write_text(HEADER + SPRING + f"live,tv,{date.today()},2099-01-01,9,,\n")
+    assert "Studies in version 1: 1." in experiments(project, "list")
+    assert "'live' is incomplete" in liftline("check", "-p", project).stderr
+
+
 def test_a_contrast_from_the_command_line_survives_the_ledger(project):
     experiments(
         project,
