@@ -1,5 +1,6 @@
 """A user's file as bytes or text."""
 
+import logging
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -7,6 +8,9 @@ from bs4 import UnicodeDammit
 from liftline.errors import InputError
 
 MAX_FILE_MB = 100
+
+# It warns of undecodable characters in a file that is merely empty.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def read_bytes(path: Path) -> bytes:
