@@ -27,7 +27,7 @@ def check_project(folder: Path, as_csv: bool) -> None:
     try:
         store = LedgerFolder(project)
         studies = store.usable(store.preview(local_now()), date.max)
-        waiting = read_experiments(project, local_now().date()).unread
+        waiting = read_experiments(project, local_now().date()).running
     except InputError as error:
         problems += error.problems
     if problems:
@@ -37,7 +37,7 @@ def check_project(folder: Path, as_csv: bool) -> None:
     weighed = [weigh(study, data, project.settings.model) for study in studies]
     notes = [f"Study '{w.study.id}': {w.note}" for w in weighed if w.note]
     notes += [
-        f"Study '{name}' is incomplete, and skipped until its result is due." for name in waiting
+        f"Study '{name}' has no result yet, and is skipped until one is due." for name in waiting
     ]
     for note in (*sources.notes, *notes):
         click.echo(note, err=True)

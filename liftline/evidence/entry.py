@@ -159,12 +159,12 @@ class Entry(Section):
         return Change(arm.channel, arm.spend_change, arm.spend)
 
     def _standard_error(self) -> float:
+        if self.level in (None, 1) and (self.lower, self.upper) != (None, None):
+            raise ValueError("an interval needs its `level`. Give it, such as 0.9")
         if self.se is not None:
             return self.se
-        if self.lower is None or self.upper is None:
+        if self.lower is None or self.upper is None or self.level is None:
             raise ValueError("it has no uncertainty. Give `se`, or `lower`, `upper` and `level`")
-        if self.level is None or self.level == 1:
-            raise ValueError("an interval needs its `level`. Give it, such as 0.9")
         if not (self.lower <= self.lift <= self.upper and self.lower < self.upper):
             raise ValueError("`lift` must lie between `lower` and `upper`. Mend them")
         level = self.level / 100 if self.level > 1 else self.level

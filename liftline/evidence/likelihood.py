@@ -114,11 +114,12 @@ def log_factors(
     degrees = STUDENT_T_DEGREES_OF_FREEDOM
     student_t = -0.5 * ((degrees + 1) * xp.log1p(squared_z / degrees) + xp.log(variance))
 
-    # The Gamma's shape comes from the measured lift. From the expected one, it would leave a false
-    # mode near zero for chains to stick in. Other studies pass through as ones, to stay finite.
+    # A Gamma's shape from the expected lift alone leaves a false mode near zero for chains to stick
+    # in; from the measured lift alone, it barely limits a large return. So it takes both.
+    # Other studies pass through as ones, to stay finite.
     others = 1 - studies.is_gamma
     size, mean_size = (studies.is_gamma * abs(lift) + others for lift in (studies.lift, mean))
-    shape = size**2 / variance
+    shape = (size**2 + mean_size**2) / (2 * variance)
     scaled = shape * size / mean_size
     gamma = shape * xp.log(scaled) - scaled - gammaln(shape)
 

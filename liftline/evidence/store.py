@@ -32,11 +32,11 @@ def weigh(study: Study, data: Dataset, model: ModelSettings) -> Weighed:
             return Weighed(study, 0, False, "Not used: it lies outside the data. Give `spend`.")
 
     weight = 0.0 if study.kind == "validation" else study.credibility
-    is_older, is_newer = study.start < data.first_week, study.start > last_day(data.last_week)
+    is_older, is_newer = study.end < data.first_week, study.start > last_day(data.last_week)
     if is_older or is_newer or not model.drift:
         weeks_away = abs((last_day(data.last_week) - study.end).days) / 7
         weight *= 2 ** (-weeks_away / model.study_half_life_weeks)
-    if is_older or is_newer:
+    if weight and (is_older or is_newer):
         note = f"{'Older' if is_older else 'Newer'} than the data, so used at reduced weight."
         return Weighed(study, weight, note=note)
     mismatches = (_spend_mismatch(study, change, data) for change in study.changes)

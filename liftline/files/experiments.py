@@ -27,22 +27,25 @@ NOT_GIVEN = (*DASHES, "", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "Non
 
 class FileEntries(NamedTuple):
     by_id: dict[str, Entry]
-    unread: list[str]  # ids of faulty studies that are too late to matter yet
+    running: list[str]  # ids of tests whose results are not due yet
+    unread: list[str]  # ids of faulty studies that came too late for the cut-off
 
 
-def read_experiments(project: Project, cut_off: date = date.max) -> FileEntries:
+def read_experiments(project: Project, today: date, cut_off: date = date.max) -> FileEntries:
     file_format = project.settings.experiments
     if file_format is None:
-        return FileEntries({}, [])
+        return FileEntries({}, [], [])
     sheet = read_sheet(project.path(file_format.path), file_format, "id")
     if len(sheet.cells) > MAX_ROWS:
         raise InputError(f"{file_format.path} is over the limit of {MAX_ROWS:,} rows.")
     _refuse_misspelt_columns(sheet)
-    return entries_in(sheet, list(project.settings.channels), cut_off)
+    return entries_in(sheet, list(project.settings.channels), today, cut_off)
 
 
-def entries_in(sheet: Sheet, channels: Sequence[str], cut_off: date = date.max) -> FileEntries:
-    """Every fault is refused by id, unless its study is certainly later than `cut_off`."""
+def entries_in(
+    sheet: Sheet, channels: Sequence[str], today: date = date.max, cut_off: date = date.max
+) -> FileEntries:
+    """Every fault is refused by id, unless its study was reported between `cut_off` and `today`."""
     given = {name: sheet.column(name) if sheet.has(name) else "" for name in COLUMNS}
     cells = pd.DataFrame(given, dtype=object)
     cells = cells.mask(cells.isin(NOT_GIVEN), None)
@@ -59,22 +62,26 @@ def entries_in(sheet: Sheet, channels: Sequence[str], cut_off: date = date.max) 
             raise InputError(f"`{name}` is '{cell}'. Write it as {form}.")
         return parsed
 
-    def is_later(number: Any) -> bool:
+    def is_later(number: Any, day: date) -> bool:
         if reported_on := dates.get(cells["reported_on"][number]):
-            return reported_on > cut_off
+            return reported_on > day
         end, cooldown_weeks = (
             dates.get(cells["end"][number]),
             numbers["cooldown_weeks"].get(number, 0),
         )
-        return end is not None and (cut_off - end).days < 7 * cooldown_weeks
+        return end is not None and (day - end).days < 7 * cooldown_weeks
 
-    found, problems = FileEntries({}, []), []
+    found, problems = FileEntries({}, [], []), []
     for name, rows in cells.groupby(cells["id"].fillna("").map(str), sort=False):
+        is_due = not is_later(rows.index[0], today)
+        if not is_due and rows["lift"].isna().all():
+            found.running.append(str(name))
+            continue
         try:
             parsed = [{c: value(n, c) for c in row.dropna().index} for n, row in rows.iterrows()]
             found.by_id[str(name)] = _entry(parsed)
         except InputError as error:
-            if is_later(rows.index[0]):
+            if is_due and is_later(rows.index[0], cut_off):
                 found.unread.append(str(name))
                 continue
             place = f"{sheet.format.path}, row {', '.join(map(str, rows.index))} (id '{name}')"
@@ -121,6 +128,7 @@ def _refuse_misspelt_columns(sheet: Sheet) -> None:
     absent = {name_key(name): name for name in COLUMNS if not sheet.has(name)}
     for label in sheet.cells.columns:
         near = get_close_matches(name_key(label), absent, n=1, cutoff=0.85)
+        near += [key for key in absent if key in name_key(label).split()]
         near += [key for key in absent if key.startswith(f"{name_key(label)} ")]
         if near and name_key(label) not in known:
             raise InputError(

@@ -30,19 +30,17 @@ class LedgerFolder:
         paths = sorted(self.path.glob("version-*.json"))
         return Ledger(tuple(Version.model_validate_json(path.read_bytes()) for path in paths))
 
-    def preview(self, now: datetime, cut_off: date | None = None) -> Ledger:
-        """The ledger as it would be with the file's edits. Writes nothing.
-
-        A faulty row waits, unread, while it is later than `cut_off`, by default today.
-        """
+    def preview(self, now: datetime, cut_off: date = date.max) -> Ledger:
+        """The ledger as it would be with the file's edits. Writes nothing."""
         ledger = self.stored()
-        edits = ledger.edits_from_file(*read_experiments(self.project, cut_off or now.date()))
+        file = read_experiments(self.project, now.date(), cut_off)
+        edits = ledger.edits_from_file(file.by_id, file.unread)
         # A first import is recorded even when empty, so that later rows count as new.
         if edits or (self.project.settings.experiments and not ledger.first_import):
             return ledger.with_version(_version(now, "file", edits))
         return ledger
 
-    def sync(self, now: datetime, cut_off: date | None = None) -> Ledger:
+    def sync(self, now: datetime, cut_off: date = date.max) -> Ledger:
         with self._changing(now, cut_off) as ledger:
             return self._save(ledger)
 
@@ -75,7 +73,7 @@ class LedgerFolder:
         return studies
 
     @contextmanager
-    def _changing(self, now: datetime, cut_off: date | None = None) -> Iterator[Ledger]:
+    def _changing(self, now: datetime, cut_off: date = date.max) -> Iterator[Ledger]:
         with OutputFolder.of(self.project).lock():
             yield self.preview(now, cut_off)
 

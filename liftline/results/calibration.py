@@ -33,7 +33,10 @@ def calibration_effects_table(state: State, studies: Sequence[Study], seed: int)
         if entry.can_replay:
             without = _state_without(state, entry, in_use, seed) if entry.weight > 0 else state
             rows += _effects(entry, without, state)
-    return _with_brackets(pd.DataFrame(rows)) if rows else pd.DataFrame()
+    tangents = bracketed_tangents([entry.study for entry in in_use])
+    return pd.DataFrame(
+        [row | {"bracketed_tangent": tangents.get(row["pair"], np.nan)} for row in rows]
+    )
 
 
 def _state_without(state: State, entry: Weighed, in_use: list[Weighed], seed: int) -> State:
@@ -68,10 +71,10 @@ def _effects(entry: Weighed, without: State, with_all: State) -> list[dict[str, 
             row |= {f"roas_{suffix}": roas.mean(), f"roas_sd_{suffix}": roas.std()}
 
     before = replayed_lift(without, study)
-    # By the rank-one update, a variance v becomes v s^2 / (v + s^2), where s^2 = se^2 / weight.
-    added = entry.weight * before.var()
     shared = {
-        "precision_share": added / (added + study.se**2),
+        "precision_share": max(1 - replayed_lift(with_all, study).var() / before.var(), 0)
+        if entry.weight
+        else 0.0,
         "conflict_z": conflict_z(study.lift, study.se, before.mean(), before.std()),
         "slope": np.nan if study.kind == "contrast" else study.lift / study.extra_spend,
         "pair": study.pair,
@@ -79,8 +82,15 @@ def _effects(entry: Weighed, without: State, with_all: State) -> list[dict[str, 
     return [row | shared for row in rows]
 
 
-def _with_brackets(effects: pd.DataFrame) -> pd.DataFrame:
-    """Curvature biases an up and a down secant in opposite ways, so their mean is the tangent."""
-    slopes = effects.groupby("pair")["slope"]
-    tangents = slopes.mean()[slopes.size() == 2]
-    return effects.assign(bracketed_tangent=effects["pair"].map(tangents))
+def bracketed_tangents(studies: Sequence[Study]) -> dict[str, float]:
+    """By pair. Curvature biases an up and a down secant in opposite ways.
+
+    Weighting each slope by the other's step cancels that bias; for equal steps it is their mean.
+    """
+    tangents = {}
+    for label in {study.pair for study in studies if study.pair}:
+        if len(pair := [study for study in studies if study.pair == label]) == 2:
+            slopes = [study.lift / study.extra_spend for study in pair]
+            steps = [abs(study.changes[0].spend_change) / study.share for study in pair]
+            tangents[label] = float(np.average(slopes, weights=steps[::-1]))
+    return tangents

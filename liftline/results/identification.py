@@ -34,9 +34,9 @@ def identification_table(state: State, studies: Sequence[Study], seed: int) -> p
     rows = []
     for index, channel in enumerate(data.channels):
         own = [w for w in in_use if any(c.channel == channel for c in w.study.changes)]
-        with_data, with_all = (
-            np.log(s.current_effect[:, index]).var() for s in (uncalibrated, state)
-        )
+        before, after = (np.log(s.current_effect[:, index]) for s in (uncalibrated, state))
+        # About the final estimate, so that a study gets credit for moving it as for narrowing it.
+        with_data, with_all = (np.mean((draws - after.mean()) ** 2) for draws in (before, after))
         strengths = _curve_directions(state, index, own)
         rows.append(
             {"channel": channel, "studies": len(own), "directions_pinned": (strengths > 1).sum()}

@@ -166,13 +166,13 @@ CALIBRATION_EFFECTS = Table(
         Column("roas_sd_without", NUMBER, "Its SD.", nullable=True),
         Column("roas_with", NUMBER, "That return with it; null without spend.", nullable=True),
         Column("roas_sd_with", NUMBER, "Its SD.", nullable=True),
-        Column("precision_share", NUMBER, "The study's part of what is known of its quantity."),
+        Column("precision_share", NUMBER, "1 - (sd_with / sd_without)², at least 0."),
         Column("conflict_z", NUMBER, "(lift - mean_without) / sqrt(sd_without² + se²)."),
         Column(
             "slope", NUMBER, "Lift per unit of spend changed; null for a contrast.", nullable=True
         ),
         Column("pair", TEXT, "Label shared by an up and a down test.", nullable=True),
-        Column("bracketed_tangent", NUMBER, "The mean of a pair's two slopes.", nullable=True),
+        Column("bracketed_tangent", NUMBER, "The slope between a pair in use.", nullable=True),
     ),
 )
 

@@ -1,5 +1,7 @@
 """What studies change in whole fits. Channel a truly returns 3, and b returns 1."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -86,6 +88,32 @@ def test_identification_names_what_each_channel_rests_on():
     assert list(table["rests_on"]) == ["experiments", "weekly_data", "prior"]
     assert list(table.filter(like="_share").sum(axis=1)) == pytest.approx([1, 1, 1])
     assert list(table["untested_spend"]) == ["100 to 300", "0 to 100", "0 to 100"]
+
+
+def test_a_study_that_exposes_a_flattered_channel_gets_the_credit():
+    rng = np.random.default_rng(0)
+    spend = rng.gamma(4, 25, 60)
+    spend[55:59] = 100
+    data, studies = (
+        dataset(spend, 5000 + 3 * spend + rng.normal(0, 60, 60)),
+        [holdout("t", 0.3, 0.2)],
+    )
+    table = identification_table(quick_fit(data, studies, **NO_CARRY_OVER), studies, seed=0)
+    assert table["rests_on"].item() == "experiments"
+
+
+def test_a_bracket_is_exact_for_a_parabola_and_needs_both_tests_in_use():
+    # S = 3x - x^2 / 400 has a slope of 2.5 at 100.
+    pair = [
+        study(55, id=str(d), pair="p", spend=100, spend_change=d, lift=2.5 * d - d**2 / 400, se=20)
+        for d in (100, -20)
+    ]
+    state = quick_fit(SILENT, pair, **NO_CARRY_OVER)
+    effects = calibration_effects_table(state, pair, seed=0)
+    assert list(effects["slope"]) == pytest.approx([2.25, 2.55])
+    assert list(effects["bracketed_tangent"]) == pytest.approx([2.5, 2.5])
+    doubted = calibration_effects_table(state, [pair[0], replace(pair[1], credibility=0)], seed=0)
+    assert doubted["bracketed_tangent"].isna().all()
 
 
 def test_studies_pin_only_as_many_directions_as_they_differ_in():

@@ -122,6 +122,20 @@ def test_a_study_long_after_the_data_is_discounted_and_named():
     assert (late.weight, late.note[:5]) == (0.5, "Newer")
 
 
+def test_a_study_that_straddles_the_start_of_the_data_keeps_its_weight():
+    straddling = study(-1, 5, spend=10_000, spend_change=10)
+    assert weigh(straddling, STEADY, ModelSettings()).weight == 1
+
+
+@pytest.mark.parametrize("lift", [0.3, 1, 5, 30])
+def test_a_gamma_factor_has_one_mode_and_rules_out_far_returns(lift):
+    effects = np.geomspace(1e-3, lift + 10, 400)
+    gamma = study(10, spend_change=1, lift=lift, likelihood="gamma")
+    density = log_likelihood(known_state(STEADY, effects[:, None]), gamma)
+    assert np.count_nonzero(np.diff(np.sign(np.diff(density)))) == 1
+    assert density[-1] < density.max() - 20
+
+
 def test_a_contrast_measures_the_net_effect_of_its_channels():
     state = known_state(dataset(np.full((2, 60), 1000)), [3, 1])
     moved = [{"channel": "a", "spend_change": 100}, {"channel": "b", "spend_change": -100}]
@@ -129,6 +143,7 @@ def test_a_contrast_measures_the_net_effect_of_its_channels():
 
 
 EFFECTS = np.linspace(0.5, 4, 8)
+GAMMA_SHAPE = (250**2 + (100 * EFFECTS) ** 2) / (2 * 40**2)
 
 
 def assert_density(state, studies, expected):
@@ -142,7 +157,7 @@ def assert_density(state, studies, expected):
     [
         ("normal", stats.norm.logpdf(250, 100 * EFFECTS, 40)),
         ("student_t", stats.t.logpdf(250, 4, 100 * EFFECTS, 40)),
-        ("gamma", stats.gamma.logpdf(250, 6.25**2, scale=100 * EFFECTS / 6.25**2)),
+        ("gamma", stats.gamma.logpdf(250, GAMMA_SHAPE, scale=100 * EFFECTS / GAMMA_SHAPE)),
     ],
 )
 def test_each_family_has_its_density(family, density, sign):

@@ -50,6 +50,7 @@ def test_a_header_means_no_studies_but_a_failed_export_retracts_nothing(tmp_path
         ({"se": 0}, "`se` is 0.0, but should be greater than 0"),
         ({"se": None}, "Give `se`, or"),
         ({"se": None, "lower": 1, "upper": 9000}, "needs its `level`"),
+        ({"lower": 1, "upper": 9000}, "needs its `level`"),
         ({"end": "2024-03-01"}, "is before `start`"),
         ({"reported_on": "2024-03-20"}, "before its read-out ends"),
         ({"lift": "big"}, "`lift` is 'big'"),
@@ -76,6 +77,8 @@ def test_a_repeated_id_and_a_misspelt_column_are_refused(tmp_path):
         read(tmp_path, [ROW, ROW])
     with pytest.raises(InputError, match="Did you mean 'cooldown_weeks'"):
         read(tmp_path, [ROW | {"cooldown": 2}])
+    with pytest.raises(InputError, match="Did you mean 'share'"):
+        read(tmp_path, [ROW | {"market_share": 0.1}])
 
 
 def test_later_studies_are_unseen_even_when_broken(tmp_path):

@@ -11,7 +11,7 @@ from liftline.config.settings import Plan
 from liftline.decisions.plan import allocation_table, budget_problem, information_value_table
 from liftline.model.baseline import Baseline
 from liftline.model.state import effective_sample_size
-from liftline.results.calibration import calibration_effects_table
+from liftline.results.calibration import bracketed_tangents, calibration_effects_table
 from liftline.results.returns import returns_tables
 from tests.helpers import dataset, known_state, lift_of, log_likelihood, study
 
@@ -63,14 +63,11 @@ def test_a_study_is_a_rank_one_update():
 
 def test_paired_secants_bracket_the_tangent():
     state = root_state(9, 2.0)
-    pair = [
-        study(10, id=str(change), pair="p", spend=9, spend_change=change, credibility=0)
-        for change in (4, -4)
-    ]
+    pair = [study(10, id=str(change), pair="p", spend=9, spend_change=change) for change in (4, -4)]
     exact = [replace(test, lift=lift_of(state, test)) for test in pair]
-    effects = calibration_effects_table(state, exact, seed=0)
-    assert list(effects["slope"]) == pytest.approx([0.302776, 0.381966], abs=1e-6)
-    assert list(effects["bracketed_tangent"]) == pytest.approx([0.342371] * 2, abs=1e-6)
+    slopes = [test.lift / test.extra_spend for test in exact]
+    assert slopes == pytest.approx([0.302776, 0.381966], abs=1e-6)
+    assert bracketed_tangents(exact) == {"p": pytest.approx(0.342371, abs=1e-6)}
     tangent = study(10, kind="tangent", spend=9, spend_change=4)
     assert lift_of(state, tangent) == pytest.approx(4 / 3, abs=1e-5)
     assert returns_tables(state)[0]["marginal_roas"][0] == pytest.approx(1 / 3, abs=1e-4)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from datetime import date
 
 import duckdb
 import pytest
@@ -43,6 +44,6 @@ def test_the_experiments_page_runs(tmp_path):
 def test_other_tools_results_become_the_right_study(index, lift, se, extra_spend, tmp_path):
     (tmp_path / "tests.csv").write_text(example("experiments-from-tools.md", "csv", index))
     write_settings(tmp_path, channels=["tv", "search", "social"], experiments="tests.csv")
-    (entry,) = read_experiments(Project.open(tmp_path)).by_id.values()
+    (entry,) = read_experiments(Project.open(tmp_path), date.today()).by_id.values()
     study = entry.to_study()
     assert (study.lift, study.se, study.extra_spend) == pytest.approx((lift, se, extra_spend))

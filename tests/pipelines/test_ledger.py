@@ -103,7 +103,12 @@ def test_one_bad_row_keeps_the_whole_edit_out(project):
 def test_a_test_that_is_still_running_holds_nothing_up(project):
     (project / "tests.csv").write_text(HEADER + SPRING + f"live,tv,{date.today()},2099-01-01,9,,\n")
     assert "Studies in version 1: 1." in experiments(project, "list")
-    assert "'live' is incomplete" in liftline("check", "-p", project).stderr
+    assert "'live' has no result yet" in liftline("check", "-p", project).stderr
+
+
+def test_a_year_mistyped_into_the_future_is_refused(project):
+    (project / "tests.csv").write_text(HEADER + SPRING.replace("2024-03-31", "2062-03-31"))
+    assert "over the limit of 156 weeks" in experiments(project, "list", exit_code=1)
 
 
 def test_a_contrast_from_the_command_line_survives_the_ledger(project):
