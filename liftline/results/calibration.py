@@ -61,25 +61,33 @@ def _state_without(state: State, entry: Weighed, in_use: list[Weighed], seed: in
 
 def _effects(entry: Weighed, without: State, with_all: State) -> list[dict[str, Any]]:
     study = entry.study
-    row = {"id": study.id, "lift": study.lift, "se": study.se, "weight": entry.weight}
-    rows = [row | {"channel": change.channel} for change in study.changes]
-    for suffix, state in (("without", without), ("with", with_all)):
-        lift = replayed_lift(state, study)
-        for row in rows:
-            roas = recent_return(state, state.history.data.channels.index(str(row["channel"])))
-            row |= {f"mean_{suffix}": lift.mean(), f"sd_{suffix}": lift.std()}
-            row |= {f"roas_{suffix}": roas.mean(), f"roas_sd_{suffix}": roas.std()}
-
-    before = replayed_lift(without, study)
+    before, after = replayed_lift(without, study), replayed_lift(with_all, study)
     shared = {
-        "precision_share": max(1 - replayed_lift(with_all, study).var() / before.var(), 0)
-        if entry.weight
-        else 0.0,
+        "id": study.id,
+        "lift": study.lift,
+        "se": study.se,
+        "weight": entry.weight,
+        "mean_without": before.mean(),
+        "sd_without": before.std(),
+        "mean_with": after.mean(),
+        "sd_with": after.std(),
+        "precision_share": max(1 - after.var() / before.var(), 0) if entry.weight else 0.0,
         "conflict_z": conflict_z(study.lift, study.se, before.mean(), before.std()),
         "slope": np.nan if study.kind == "contrast" else study.lift / study.extra_spend,
         "pair": study.pair,
     }
-    return [row | shared for row in rows]
+    rows = []
+    for change in study.changes:
+        channel = with_all.history.data.channels.index(change.channel)
+        roas_before, roas_after = recent_return(without, channel), recent_return(with_all, channel)
+        returns = {
+            "roas_without": roas_before.mean(),
+            "roas_sd_without": roas_before.std(),
+            "roas_with": roas_after.mean(),
+            "roas_sd_with": roas_after.std(),
+        }
+        rows.append(shared | {"channel": change.channel} | returns)
+    return rows
 
 
 def bracketed_tangents(studies: Sequence[Study]) -> dict[str, float]:

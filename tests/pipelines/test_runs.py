@@ -15,7 +15,14 @@ from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
 from pipelines.instance import dagster_home
 from pipelines.runner import Runner
 from resources.ledger import ExperimentLedger
-from tests.helpers import add_settings, assert_same_tables, liftline, small_project, week_tables
+from tests.helpers import (
+    add_settings,
+    assert_same_tables,
+    liftline,
+    small_project,
+    week_tables,
+    write_settings,
+)
 
 FIRST, NEWEST, NEXT = "2025-05-12", "2025-06-02", "2025-06-09"
 
@@ -214,6 +221,18 @@ def test_an_interrupted_backfill_resumes(published, monkeypatch):
     ]
     assert codes == [1, 0, 0]
     assert ran == [12, 19, 26, 26, 2, 12, 19, 26, 2]
+
+
+def test_one_channel_that_has_gone_dark_still_publishes(tmp_path):
+    weekly = pd.read_csv(small_project(tmp_path) / "weekly.csv")
+    weekly.loc[56:, "tv"] = 0
+    weekly.to_csv(tmp_path / "data.csv", index=False)
+    edit(tmp_path / "experiments.csv", lambda rows: rows.query("channel == 'tv'"))
+    write_settings(tmp_path, channels=["tv"], experiments="experiments.csv", backtest={"folds": 1})
+    assert liftline("run", "-p", tmp_path).exit_code == 0
+    tables = week_tables(tmp_path, NEWEST)
+    assert list(tables["channel_returns"]["roas"].isna()) == [True, False, False]
+    assert tables["allocation"]["recommended_spend"].item() == 0
 
 
 def test_experiments_and_the_backtest_are_optional(tmp_path):
