@@ -5,7 +5,8 @@ import pandas as pd
 
 from assets.weekly import Faults, Week, stage
 from liftline.results.health import coverage_finding
-from liftline.tables.catalogue import BACKTEST_FOLDS, BACKTEST_SCORES, MODEL_RUNS
+from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES
+from liftline.tables.results import MODEL_RUNS
 
 
 @stage(

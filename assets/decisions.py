@@ -5,7 +5,8 @@ import pandas as pd
 from assets.weekly import Week, stage
 from liftline.decisions import plan
 from liftline.decisions.budget import BudgetProblem
-from liftline.tables.catalogue import ALLOCATION, INFORMATION_VALUE, MODEL_RUNS, PLAN_SUMMARY
+from liftline.tables.decisions import ALLOCATION, INFORMATION_VALUE, PLAN_SUMMARY
+from liftline.tables.results import MODEL_RUNS
 
 
 def _problem(week: Week) -> BudgetProblem:

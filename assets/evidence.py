@@ -5,7 +5,8 @@ import pandas as pd
 
 from assets.weekly import Faults, Week, stage
 from liftline.results.health import conflict_findings
-from liftline.tables.catalogue import CALIBRATION_EFFECTS, IDENTIFICATION, MODEL_RUNS, RIDGES
+from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, RIDGES
+from liftline.tables.results import MODEL_RUNS
 
 FROM_THE_FIT = {"group": "evidence", "after": (MODEL_RUNS,)}
 

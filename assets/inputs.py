@@ -5,7 +5,7 @@ import pandas as pd
 from assets.weekly import Week, stage
 from liftline.evidence.store import prior_store_table
 from liftline.files.validation import INPUT_CHECKS
-from liftline.tables.catalogue import OBSERVATIONS, PRIOR_STORE
+from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 
 
 @stage(

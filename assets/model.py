@@ -8,7 +8,8 @@ from assets.weekly import Faults, Week, stage
 from liftline.model.history import History
 from liftline.model.scales import Scales
 from liftline.results.gates import gate_findings, judge_fit
-from liftline.tables.catalogue import MODEL_RUNS, OBSERVATIONS, PRIOR_STORE, SCALES
+from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE, SCALES
+from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import generator_for
 
 

@@ -8,14 +8,12 @@ import pandas as pd
 from assets.weekly import BACKFILL_POLICY, Week, failing_visibly, stage
 from liftline.results import health as checks
 from liftline.results.gates import gate_findings
-from liftline.tables.catalogue import (
-    BACKTEST_SCORES,
-    CALIBRATION_EFFECTS,
-    ESTIMATES,
-    HEALTH,
-    MODEL_RUNS,
-    PRIOR_STORE,
-)
+from liftline.tables.backtest import BACKTEST_SCORES
+from liftline.tables.catalogue import ESTIMATES
+from liftline.tables.evidence import CALIBRATION_EFFECTS
+from liftline.tables.inputs import PRIOR_STORE
+from liftline.tables.results import MODEL_RUNS
+from liftline.tables.verdicts import HEALTH
 from resources.sources import SourceFiles
 from resources.store import OutputStore
 

@@ -6,10 +6,16 @@ from assets.weekly import Week, stage
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
 from liftline.results.returns import returns_tables
-from liftline.tables import catalogue
+from liftline.tables.results import (
+    CHANNEL_RETURNS,
+    CONTRIBUTIONS,
+    MEDIA_TOTALS,
+    MODEL_RUNS,
+    RESPONSE_CURVES,
+)
 from liftline.weeks import generator_for
 
-FROM_THE_FIT = {"group": "results", "after": (catalogue.MODEL_RUNS,)}
+FROM_THE_FIT = {"group": "results", "after": (MODEL_RUNS,)}
 
 
 def _baseline_share(rows: pd.DataFrame) -> dict[str, float]:
@@ -21,14 +27,14 @@ def _recent(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.query("cell == 'all' and window == '13w'")
 
 
-@stage(catalogue.CONTRIBUTIONS, **FROM_THE_FIT, figures=_baseline_share)
+@stage(CONTRIBUTIONS, **FROM_THE_FIT, figures=_baseline_share)
 def contributions(week: Week) -> pd.DataFrame:
     rng = generator_for(week.settings.seed, week.start, "contributions")
     return contributions_table(week.store.state(week.start), rng)
 
 
 @stage(
-    catalogue.CHANNEL_RETURNS,
+    CHANNEL_RETURNS,
     **FROM_THE_FIT,
     figures=lambda rows: {f"13-week roas: {r.channel}": r.roas for r in _recent(rows).itertuples()},
 )
@@ -37,7 +43,7 @@ def channel_returns(week: Week) -> pd.DataFrame:
 
 
 @stage(
-    catalogue.MEDIA_TOTALS,
+    MEDIA_TOTALS,
     **FROM_THE_FIT,
     figures=lambda rows: {f"13-week {c}": _recent(rows)[c].item() for c in ("spend", "roas")},
 )
@@ -46,7 +52,7 @@ def media_totals(week: Week) -> pd.DataFrame:
 
 
 @stage(
-    catalogue.RESPONSE_CURVES,
+    RESPONSE_CURVES,
     **FROM_THE_FIT,
     figures=lambda rows: {"channels": rows["channel"].nunique()},
 )

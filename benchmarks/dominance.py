@@ -9,7 +9,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.evidence.entry import Entry
 from liftline.evidence.study import Study
 from liftline.model.dataset import WHOLE_BUSINESS, Dataset

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Gates, ModelSettings, Sampler
+from liftline.config.model import Gates, ModelSettings, Sampler
 from liftline.model.fit import fit
 from liftline.model.history import History
 from liftline.results.returns import returns_tables
-from liftline.simulator.advertiser import World, simulate
+from liftline.simulator.advertiser import simulate
+from liftline.simulator.world import World
 from liftline.weeks import WEEKS_PER_QUARTER
 
 SEEDS = range(1000, 1040)  # used nowhere else

@@ -10,12 +10,8 @@ import click
 
 from liftline.errors import InputError
 from liftline.evidence.entry import COLUMNS
-
-DAY = click.DateTime(["%Y-%m-%d"])
-FOLDER = click.Path(file_okay=False, path_type=Path)
-project_option = click.option(
-    "-p", "--project", "folder", type=FOLDER, default=".", help="The folder with liftline.yaml."
-)
+from pipelines import input_commands, plan_commands
+from pipelines.options import DAY, FOLDER, project_option
 
 
 class Commands(click.Group):
@@ -30,7 +26,11 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    commands=[*input_commands.COMMANDS, *plan_commands.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="liftline")
 def main() -> None:
     """What each marketing channel returns, and where the budget should go.
@@ -46,16 +46,6 @@ def demo(folder: Path) -> None:
     from pipelines import commands
 
     sys.exit(commands.demo(folder))
-
-
-@main.command()
-@project_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print only the weekly table as read.")
-def check(folder: Path, as_csv: bool) -> None:
-    """Read and validate the inputs. Fits and writes nothing."""
-    from pipelines.check import check_project
-
-    check_project(folder, as_csv)
 
 
 @main.command()

@@ -8,7 +8,7 @@ from typing import Any
 import click
 import pandas as pd
 
-from liftline.config.settings import FileFormat
+from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
 from liftline.evidence.entry import Entry
 from liftline.evidence.ledger import Ledger

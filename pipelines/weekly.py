@@ -7,7 +7,7 @@ from pathlib import Path
 import dagster as dg
 from tzlocal import get_localzone_name
 
-from assets import backtest, decisions, evidence, inputs, model, publishing, results
+from assets import attribution, backtest, decisions, evidence, inputs, model, publishing, results
 from liftline.files.project import Project
 from liftline.files.sources import Sources
 from liftline.weeks import WEEK
@@ -18,7 +18,7 @@ from resources.store import OutputStore
 
 JOB_NAME = "weekly"
 SCHEDULE_HOUR = 6
-SUBJECTS = (inputs, model, results, evidence, backtest, decisions, publishing)
+SUBJECTS = (inputs, model, results, evidence, attribution, backtest, decisions, publishing)
 
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 warnings.filterwarnings("ignore", category=dg.BetaWarning)

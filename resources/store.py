@@ -14,7 +14,11 @@ from liftline.model.dataset import Dataset
 from liftline.model.state import State
 from liftline.report.findings import REPORTED_TABLES, Findings, findings_of
 from liftline.report.page import render_page
-from liftline.tables import catalogue
+from liftline.tables.backtest import BACKTEST_FOLDS
+from liftline.tables.catalogue import ESTIMATES
+from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
+from liftline.tables.results import MODEL_RUNS
+from liftline.tables.verdicts import HEALTH, STATUS
 from resources.project import ProjectResource
 
 
@@ -22,31 +26,31 @@ class OutputStore(ProjectResource):
     """Weekly Parquet partitions, stored posteriors and `latest/`."""
 
     def dataset(self, week: date) -> Dataset:
-        return Dataset.from_observations(self.output.read(catalogue.OBSERVATIONS, week))
+        return Dataset.from_observations(self.output.read(OBSERVATIONS, week))
 
     def studies(self, week: date) -> list[Study]:
-        return studies_from_table(self.output.read(catalogue.PRIOR_STORE, week))
+        return studies_from_table(self.output.read(PRIOR_STORE, week))
 
     def state(self, week: date) -> State:
         return load_state(self.output.posterior_path(week))
 
     def save_state(self, week: date, state: State) -> None:
         """What came of an earlier fit goes first, so that a week never mixes two."""
-        for table in (catalogue.MODEL_RUNS, *catalogue.ESTIMATES, catalogue.HEALTH):
+        for table in (MODEL_RUNS, *ESTIMATES, HEALTH):
             self.output.remove(table, week)
         save_state(self.output.posterior_path(week), state)
 
     def passed_gates(self, week: date) -> bool:
-        return bool(self.output.read(catalogue.MODEL_RUNS, week)["passed"].item())
+        return bool(self.output.read(MODEL_RUNS, week)["passed"].item())
 
     def nearest_folds(self, week: date) -> pd.DataFrame | None:
         """The published backtest that is likeliest to share folds with this week's."""
-        published = self.output.weeks(catalogue.BACKTEST_FOLDS)
+        published = self.output.weeks(BACKTEST_FOLDS)
         nearest = min(published, key=lambda other: abs(other - week), default=None)
-        return None if nearest is None else self.output.read(catalogue.BACKTEST_FOLDS, nearest)
+        return None if nearest is None else self.output.read(BACKTEST_FOLDS, nearest)
 
     def findings(self, week: date) -> Findings:
-        names = REPORTED_TABLES if self.passed_gates(week) else (catalogue.HEALTH,)
+        names = REPORTED_TABLES if self.passed_gates(week) else (HEALTH,)
         tables = {table: self.output.read(table, week) for table in names}
         return findings_of(week, self.project.settings.target, tables)
 
@@ -82,8 +86,8 @@ class OutputStore(ProjectResource):
             raise
 
     def _status(self) -> pd.Series | None:
-        exists = self.output.path(catalogue.STATUS, None).exists()
-        return self.output.read(catalogue.STATUS, None).iloc[0] if exists else None
+        exists = self.output.path(STATUS, None).exists()
+        return self.output.read(STATUS, None).iloc[0] if exists else None
 
     def _announce(self, findings: Findings, clears_failure: bool = False) -> None:
         status = self._status()
@@ -93,12 +97,12 @@ class OutputStore(ProjectResource):
             and not (clears_failure and status.status == "failed")
         ):
             return
-        path = self.output.path(catalogue.STATUS, None)
+        path = self.output.path(STATUS, None)
         good_week = self.output.latest_week()
         row = {
             "status": findings.status,
             "latest_good_week": good_week,
             "message": findings.message,
         }
-        write_table(path, catalogue.STATUS, findings.week, pd.DataFrame([row]))
+        write_table(path, STATUS, findings.week, pd.DataFrame([row]))
         write_whole(self.output.report_path, render_page(findings, good_week).encode())

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from liftline.config.settings import Gates, ModelSettings, Sampler
+from liftline.config.model import Gates, ModelSettings, Sampler
 from liftline.model.fit import fit
 from liftline.model.history import History
-from liftline.simulator.advertiser import World, simulate
+from liftline.simulator.advertiser import simulate
+from liftline.simulator.world import World
 from tests.helpers import as_arrays, liftline, small_project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

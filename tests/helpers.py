@@ -9,7 +9,7 @@ import pandas as pd
 from click.testing import CliRunner
 from scipy.special import gammaln
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.evidence.entry import Entry
 from liftline.evidence.likelihood import log_factors, study_arrays
 from liftline.evidence.store import Weighed
@@ -20,7 +20,8 @@ from liftline.model.fit import QUICK_SAMPLER, sample, state_from
 from liftline.model.history import History
 from liftline.model.parameters import Parameters
 from liftline.results.replay import lifts_by_row, replayed_lift
-from liftline.simulator.advertiser import World, simulate
+from liftline.simulator.advertiser import simulate
+from liftline.simulator.world import World
 from liftline.tables.catalogue import WEEKLY_TABLES
 from pipelines.cli import main
 

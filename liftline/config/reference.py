@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
-from liftline.config.settings import Section, Settings
+from liftline.config.section import Section
+from liftline.config.settings import Settings
 
 INTRODUCTION = """\
 # Settings
 
-<!-- Generated from liftline/config/settings.py by `make docs`. -->
+<!-- Generated from liftline/config by `make docs`. -->
 
 A project is a folder with a `liftline.yaml`. A dotted key below is nested in the file. Keys under
 `sources` go on each entry, and keys under `channels` on each channel. An unknown key is an error.

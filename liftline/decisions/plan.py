@@ -8,7 +8,7 @@ and including its own carry-over beyond the horizon.
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Plan
+from liftline.config.plan import Plan
 from liftline.decisions.budget import BudgetProblem
 from liftline.model.dataset import WHOLE_BUSINESS, Dataset
 from liftline.model.state import Curve, State

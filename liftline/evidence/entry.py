@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from liftline.config.settings import AnyCase, Section
+from liftline.config.section import AnyCase, Section
 from liftline.evidence.study import Change, Kind, Likelihood, Study
 from liftline.weeks import WEEK
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.evidence.arms import arms_of, is_within_data
 from liftline.evidence.study import Change, Study
 from liftline.model.dataset import Dataset

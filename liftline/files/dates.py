@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from dateutil import parser
 
-from liftline.config.settings import FileFormat
+from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
 
 ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}

@@ -8,7 +8,8 @@ import pandas as pd
 
 from liftline.errors import InputError
 from liftline.files.project import SETTINGS_FILE
-from liftline.simulator.advertiser import Advertiser, World, simulate
+from liftline.simulator.advertiser import Advertiser, simulate
+from liftline.simulator.world import World
 from liftline.weeks import WEEK, WEEKS_PER_QUARTER, week_of
 
 MARK = "# A simulated advertiser."

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pydantic import ValidationError
 
-from liftline.config.settings import name_key
+from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
 from liftline.evidence.entry import COLUMNS, Arm, Entry
 from liftline.evidence.ledger import MAX_STUDIES

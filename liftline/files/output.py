@@ -17,8 +17,9 @@ from filelock import FileLock
 
 from liftline.errors import InputError
 from liftline.files.project import Project
-from liftline.tables.catalogue import MODEL_RUNS, WEEKLY_TABLES
+from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.expectations import rows_breaking, rules_of
+from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
 
 FORMAT_VERSION = 1

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.errors import InputError
 from liftline.files.output import FORMAT_VERSION, OutputFolder, write_whole
 from liftline.files.project import Project
@@ -20,7 +20,7 @@ from liftline.model.parameters import Parameters
 from liftline.model.scales import Scales
 from liftline.model.state import State
 from liftline.model.yardsticks import Yardsticks
-from liftline.tables.catalogue import MODEL_RUNS
+from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import week_of
 
 if TYPE_CHECKING:

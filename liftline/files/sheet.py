@@ -11,7 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from liftline.config.settings import FileFormat, name_key
+from liftline.config.inputs import FileFormat
+from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
 from liftline.files.text import read_bytes, read_text
 

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Source, name_key
+from liftline.config.inputs import Source
+from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
 from liftline.files.dates import parse_dates
 from liftline.files.numbers import parse_numbers

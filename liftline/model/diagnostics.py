@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from liftline.config.settings import Gates
+from liftline.config.model import Gates
 from liftline.model.state import State
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import nutpie
 from threadpoolctl import threadpool_limits
 
-from liftline.config.settings import Gates, Sampler
+from liftline.config.model import Gates, Sampler
 from liftline.evidence.store import weigh
 from liftline.evidence.study import Study
 from liftline.model.compiled import compiled_model

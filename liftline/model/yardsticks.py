@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.model.baseline import regressors
 from liftline.model.dataset import Dataset
 from liftline.model.scales import Scales

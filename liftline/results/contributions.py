@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import BASELINE_COMPONENTS
+from liftline.config.inputs import BASELINE_COMPONENTS
 from liftline.model.baseline import LEVEL_TERMS
 from liftline.model.state import State, draw_baselines
 from liftline.results.summary import summarise, with_whole_business

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Gates
+from liftline.config.model import Gates
 from liftline.model.diagnostics import Diagnostics
 from liftline.model.state import State
 from liftline.results.returns import returns_tables

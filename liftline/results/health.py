@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Plan, Priors
+from liftline.config.model import Priors
+from liftline.config.plan import Plan
 from liftline.decisions.plan import reference_spend
 from liftline.model.dataset import Dataset
 from liftline.model.state import State

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.evidence.likelihood import StudyArrays, expected_lift, study_arrays
 from liftline.evidence.store import Weighed
 from liftline.evidence.study import Study

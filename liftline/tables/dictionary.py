@@ -1,12 +1,13 @@
 """The data dictionary, `docs/tables.md`."""
 
-from liftline.tables.catalogue import STATUS, WEEKLY_TABLES
+from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.schema import AS_OF_WEEK, Column, Table
+from liftline.tables.verdicts import STATUS
 
 INTRODUCTION = f"""\
 # Tables
 
-<!-- Generated from liftline/tables/catalogue.py by `make docs`. -->
+<!-- Generated from liftline/tables by `make docs`. -->
 
 [Reading the results](results.md) says where these are and how to query them. Every table also has
 the column `{AS_OF_WEEK.name}` (date): {AS_OF_WEEK.description.lower()}

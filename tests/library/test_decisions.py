@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from liftline.config.settings import Plan
+from liftline.config.plan import Plan
 from liftline.decisions.budget import BudgetProblem
 from liftline.decisions.plan import allocation_table, budget_problem, plan_summary_table
 from liftline.results.health import reference_finding

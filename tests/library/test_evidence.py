@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
 from liftline.results.calibration import calibration_effects_table
 from liftline.results.health import conflict_findings

@@ -9,7 +9,8 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import norm
 
-from liftline.config.settings import Gates, ModelSettings, Plan, Sampler
+from liftline.config.model import Gates, ModelSettings, Sampler
+from liftline.config.plan import Plan
 from liftline.decisions.plan import allocation_table, budget_problem
 from liftline.evidence.study import known_by
 from liftline.files.posterior import load_state, save_state
@@ -19,7 +20,8 @@ from liftline.model.history import History
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
 from liftline.results.returns import returns_tables
-from liftline.simulator.advertiser import World, simulate
+from liftline.simulator.advertiser import simulate
+from liftline.simulator.world import World
 from tests.helpers import ROOT, SMALL_WORLD, as_arrays, dataset, quick_fit, study
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from liftline.config.settings import ModelSettings
+from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
 from liftline.model.baseline import Baseline
 from liftline.model.compiled import compiled_model

@@ -8,7 +8,7 @@ import pytest
 from liftline.files.output import OutputFolder
 from liftline.report.findings import Answer, Findings
 from liftline.report.page import render_page
-from liftline.tables.catalogue import INFORMATION_VALUE
+from liftline.tables.decisions import INFORMATION_VALUE
 
 WEEK = date(2024, 1, 1)
 GOOD = {"scope": "all", "evpi": 1.0, "evpi_profit": None}

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import norm
 
-from liftline.config.settings import Plan
+from liftline.config.plan import Plan
 from liftline.decisions.plan import allocation_table, budget_problem, information_value_table
 from liftline.model.baseline import Baseline
 from liftline.model.state import effective_sample_size

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from liftline.config.settings import Gates
+from liftline.config.model import Gates
 from liftline.model.diagnostics import Diagnostics
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table

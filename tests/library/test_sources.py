@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from liftline.config.settings import FileFormat
+from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
 from liftline.files import text
 from liftline.files.dates import parse_dates

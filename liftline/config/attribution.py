@@ -1,0 +1,7 @@
+"""Settings of attribution calibration."""
+
+from liftline.config.section import Section
+
+
+class Attribution(Section):
+    pass

@@ -1,0 +1,3 @@
+"""Platform-reported results, calibrated by experiments."""
+
+ATTRIBUTION_TABLES = ()

@@ -1,0 +1,62 @@
+"""What a week is allowed to know."""
+
+from typing import get_args
+
+from liftline.evidence.study import Kind, Likelihood
+from liftline.tables.columns import (
+    CELL,
+    CHANNEL,
+    ROLE,
+    STORE_VERSION,
+    STUDY_ID,
+    VARIABLE,
+    WEEK_DATE,
+)
+from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
+
+OBSERVATIONS = Table(
+    "observations",
+    "The weekly history as read and validated, up to and including this week.",
+    ("date", "cell", "variable"),
+    (WEEK_DATE, CELL, VARIABLE, ROLE, Column("value", NUMBER, "In the source's own units.")),
+)
+
+SCALES = Table(
+    "scales",
+    "How each variable maps to the model scale: (value - centre) / scale.",
+    ("variable", "cell"),
+    (
+        VARIABLE,
+        ROLE,
+        CELL,
+        Column("centre", NUMBER, "A control's mean; 0 for the target and spend."),
+        Column("scale", NUMBER, "Largest absolute value, or a control's SD; 1 if 0.", minimum=0),
+    ),
+)
+
+PRIOR_STORE = Table(
+    "prior_store",
+    "The lift experiments known by this week, and the weight that each carries.",
+    ("id", "channel"),
+    (
+        STUDY_ID,
+        CHANNEL,
+        Column("kind", TEXT, "What it measured.", allowed=get_args(Kind)),
+        Column("start", DATE, "First day of the spend change."),
+        Column("end", DATE, "Last day of the spend change."),
+        Column("cooldown_weeks", COUNT, "Weeks of read-out after `end`.", minimum=0),
+        Column("reported_on", DATE, "The day that the result became known."),
+        Column("spend", NUMBER, "Weekly spend of the control arm, if given.", nullable=True),
+        Column("spend_change", NUMBER, "Signed change in weekly spend, in the tested market."),
+        Column("lift", NUMBER, "Total over the read-out, in the target's units."),
+        Column("se", NUMBER, "Standard error of that total.", minimum=0),
+        Column("share", NUMBER, "The tested market's share of the whole.", minimum=0, maximum=1),
+        Column("pair", TEXT, "Label shared by an up and a down test.", nullable=True),
+        Column("shared_control", FLAG, "The pair was measured against one control group."),
+        Column("likelihood", TEXT, "The family of its factor.", allowed=get_args(Likelihood)),
+        Column("credibility", NUMBER, "As entered.", minimum=0, maximum=1),
+        Column("weight", NUMBER, "The power on its likelihood; 0 is unused.", minimum=0, maximum=1),
+        Column("note", TEXT, "Why it is discounted or doubtful.", nullable=True),
+        STORE_VERSION,
+    ),
+)

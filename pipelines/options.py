@@ -1,0 +1,11 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+DAY = click.DateTime(["%Y-%m-%d"])
+FOLDER = click.Path(file_okay=False, path_type=Path)
+project_option = click.option(
+    "-p", "--project", "folder", type=FOLDER, default=".", help="The folder with liftline.yaml."
+)

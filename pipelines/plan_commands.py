@@ -1,0 +1,3 @@
+"""Commands that answer from the stored posterior."""
+
+COMMANDS = ()
