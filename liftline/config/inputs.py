@@ -57,6 +57,12 @@ class Source(FileFormat):
 
 class Channel(Section):
     spend: str = Field(description="The column that holds the channel's spend.")
+    attributed: str | None = Field(
+        None, description="The column of results that the ad platform credits to the channel."
+    )
+    value_per_unit: float = Field(
+        1, gt=0, description="Converts `attributed`, such as conversions, to the target's units."
+    )
 
 
 class Inputs(Section):

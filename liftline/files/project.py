@@ -14,7 +14,7 @@ from liftline.errors import InputError, suggest
 from liftline.files.text import read_text
 
 SETTINGS_FILE = "liftline.yaml"
-NOT_YET_SUPPORTED = ("panel", "exposure", "attributed")
+NOT_YET_SUPPORTED = ("panel", "exposure")
 
 
 @dataclass(frozen=True)

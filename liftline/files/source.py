@@ -23,6 +23,8 @@ class Variable(NamedTuple):
     name: str
     role: str
     column: str  # in a file with a row per campaign: the name in its channel column
+    channel_label: str = ""  # of an attributed column: its channel's `spend`
+    value_per_unit: float = 1
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,9 @@ class SourceFile:
         return list(self.sheet.cells.columns)
 
     def holds(self, variable: Variable) -> bool:
+        if self.source.channel_column and variable.role == "attributed":
+            has_channel = name_key(variable.channel_label) in map(name_key, self.names)
+            return has_channel and self.sheet.has(variable.column)
         if self.source.channel_column and variable.role != "spend":
             return False
         return name_key(variable.column) in map(name_key, self.names)
@@ -95,18 +100,19 @@ class SourceFile:
                 rows.loc[rows["row"].isna(), ["row", "value"]] = 0
             if variable.role == "spend" and self.source.negative_spend == "net":
                 rows["value"] = _net_credits(rows["value"].to_numpy())
+            rows["value"] *= variable.value_per_unit
             frames.append(rows.assign(variable=variable.name, role=variable.role))
         return pd.concat(frames).assign(file=self.source.path)
 
     def _wide(self, variables: list[Variable], dates: pd.Series) -> list[pd.DataFrame]:
         cells = {v.column: self._cells(v.column, v.role, dates) for v in variables}
         values = parse_numbers(cells, self.sheet)
-        return [_located(dates, name, cells[name], values[name]) for name in cells]
+        return [_located(dates, name, cells[name], values[name]) for _, _, name, *_ in variables]
 
     def _long(self, variables: list[Variable], dates: pd.Series) -> list[pd.DataFrame]:
         labels = self.sheet.column(str(self.source.channel_column))[dates.index].astype(str)
         keys = labels.map({label: name_key(label) for label in labels.unique()})
-        columns = [variable.column for variable in variables]
+        columns = [variable.channel_label or variable.column for variable in variables]
         is_known = keys.isin([name_key(name) for name in (*columns, *self.source.ignore_channels)])
         if problems := [
             f"{self.source.path}, row {row}: '{label}' is not a channel. {suggest(label, columns)} "
@@ -115,21 +121,21 @@ class SourceFile:
         ]:
             raise InputError(*problems)
 
-        name = str(self.source.spend_column)
-        cells = self._cells(name, "spend", dates)
-        rows = _located(dates, name, cells, parse_numbers({name: cells}, self.sheet)[name])
-        # Unreadable cells come first, so that a day's sum points at the row that spoiled it.
-        rows = rows.sort_values("value", na_position="first", kind="stable")
-        by_day = (rows[keys[rows.index] == name_key(c)].groupby("date") for c in columns)
-        return [
-            days.first().assign(value=days["value"].sum(skipna=False)).reset_index()
-            for days in by_day
-        ]
+        found = []
+        for variable, label in zip(variables, columns, strict=True):
+            name = str(self.source.spend_column) if variable.role == "spend" else variable.column
+            cells = self._cells(name, variable.role, dates)
+            rows = _located(dates, name, cells, parse_numbers({name: cells}, self.sheet)[name])
+            rows = rows[keys == name_key(label)]
+            # Unreadable cells come first, so that a day's sum points at the row that spoiled it.
+            days = rows.sort_values("value", na_position="first", kind="stable").groupby("date")
+            found.append(days.first().assign(value=days["value"].sum(skipna=False)).reset_index())
+        return found
 
     def _cells(self, column: str, role: str, dates: pd.Series) -> pd.Series:
         cells = self.sheet.column(column)[dates.index]
         nothing = (*DASHES, "") if self.source.blank_spend == "zero" else DASHES
-        return cells.mask(cells.isin(nothing), 0) if role == "spend" else cells
+        return cells.mask(cells.isin(nothing), 0) if role in ("spend", "attributed") else cells
 
 
 def _located(dates: pd.Series, column: str, cells: pd.Series, values: pd.Series) -> pd.DataFrame:

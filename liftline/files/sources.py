@@ -113,6 +113,11 @@ class Sources:
             Variable(settings.target, "target", settings.target),
             *(Variable(name, "spend", entry.spend) for name, entry in settings.channels.items()),
             *(Variable(name, "control", name) for name in settings.controls),
+            *(
+                Variable(name, "attributed", entry.attributed, entry.spend, entry.value_per_unit)
+                for name, entry in settings.channels.items()
+                if entry.attributed
+            ),
         ]
         held = [(file, [v for v in variables if file.holds(v)]) for file in self.files]
         problems = []

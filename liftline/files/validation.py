@@ -43,7 +43,7 @@ INPUT_CHECKS = {
     ),
     "no_date_is_repeated": InputCheck(
         "No variable has two values for one date.",
-        unique("date", "variable"),
+        unique("date", "variable", "role"),
         lambda r: (
             f"{r.file}, row {r.row:.0f}: {r.date} has more than one row. Keep one, or sum them."
         ),
@@ -69,7 +69,7 @@ INPUT_CHECKS = {
 
 def validate_readings(readings: pd.DataFrame) -> None:
     """Each fault is reported by one check, so a missing row is not also a blank cell."""
-    checked = readings[["date", "variable", "row", "value"]].assign(
+    checked = readings[["date", "variable", "role", "row", "value"]].assign(
         value_if_present=readings["value"].where(readings["row"].notna(), 0),
         spend=readings["value"].where(readings["role"] == "spend", 0).clip(-LARGEST_VALUE, 0),
     )

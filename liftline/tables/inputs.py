@@ -17,8 +17,14 @@ from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Tabl
 OBSERVATIONS = Table(
     "observations",
     "The weekly history as read and validated, up to and including this week.",
-    ("date", "cell", "variable"),
-    (WEEK_DATE, CELL, VARIABLE, ROLE, Column("value", NUMBER, "In the source's own units.")),
+    ("date", "cell", "variable", "role"),
+    (
+        WEEK_DATE,
+        CELL,
+        VARIABLE,
+        ROLE,
+        Column("value", NUMBER, "In the source's own units; `attributed` is in the target's."),
+    ),
 )
 
 SCALES = Table(

@@ -152,6 +152,24 @@ def test_spend_of_an_unlisted_platform_is_not_dropped_silently(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("is_long", [False, True])
+def test_attributed_results_are_summed_in_the_targets_units(is_long, tmp_path):
+    if is_long:
+        rows = pd.read_csv(INPUTS / "long" / "ads.csv")
+        rows.assign(orders=rows["spend"] / 10).to_csv(tmp_path / "data.csv", index=False)
+        ads = {"path": "data.csv", "date": "date_day"}
+        ads |= {"channel_column": "platform", "spend_column": "spend"}
+        sources = [str(INPUTS / "long" / "sales.csv"), ads]
+    else:
+        CLEAN.assign(orders=CLEAN["search"] / 10).to_csv(tmp_path / "data.csv", index=False)
+        sources = ["data.csv"]
+    search = {"spend": "search", "attributed": "orders", "value_per_unit": 30}
+    result = check(tmp_path, sources=sources, channels={"tv": "tv", "search": search})
+    attributed = pd.read_csv(io.StringIO(result.stdout)).query("role == 'attributed'")
+    assert set(attributed["variable"]) == {"search"}
+    assert list(attributed["value"]) == pytest.approx(list(3 * CLEAN["search"]))
+
+
 def test_an_oversized_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_FILE_MB", 0.001)
     assert "over the limit" in check(tmp_path, sources=[str(INPUTS / "clean.csv")]).stderr
