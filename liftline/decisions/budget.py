@@ -1,51 +1,135 @@
-"""A budget problem: its best plan, and the value of perfect information about it."""
+"""A budget problem, and its best plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from liftline.decisions.limits import Limits
 from liftline.decisions.optimiser import best_splits, values_at
+from liftline.decisions.outlook import Outlook
 
-PLAN_LATTICE_STEPS = 1000
-DRAW_LATTICE_STEPS = 100
-SLOPE_STEP = 1e-5  # as a share of an option's room
+# Lattice steps, and the smallest exchange as a share of the free budget. A plan's value is flat
+# at its best, so a rough search loses only about the square of its precision.
+FINE, ROUGH = (500, 1e-7), (48, 1e-3)
+STEPS_PER_OPTION = 3
+SLOPE_STEP = 1e-4  # relative
 
 
 @dataclass(frozen=True)
 class BudgetProblem:
     """An option is a channel in a cell. Spend and response are weekly, in business units."""
 
-    current: np.ndarray  # (option,): within the limits; its total is the budget
-    lower: np.ndarray  # (option,)
-    upper: np.ndarray  # (option,)
-    curves: np.ndarray  # (draw, option, point), evenly spaced from lower to upper
+    outlook: Outlook
+    limits: Limits
+    grid: np.ndarray  # (option, point) spend, evenly spaced in its root
+    curves: np.ndarray  # (draw, option, point)
+    budget: float | None  # None spends for as long as a unit returns `price`
+    price: float = 0.0
+    worst_share: float | None = None  # of the draws, for a cautious plan
 
     @property
-    def room(self) -> np.ndarray:
-        return self.upper - self.lower
+    def current(self) -> np.ndarray:
+        return self.outlook.current.ravel()
+
+    @property
+    def lower(self) -> np.ndarray:
+        return self.limits.lower
+
+    @property
+    def upper(self) -> np.ndarray:
+        return self.limits.upper
 
     def best_plan(self) -> np.ndarray:
-        """(option,) spend that maximises the posterior mean response."""
-        mean_curves = self.curves.mean(axis=0, keepdims=True)
-        split = best_splits(mean_curves, self.room, self.current - self.lower, PLAN_LATTICE_STEPS)
-        return np.clip(self.lower + split[0], self.lower, self.upper)
+        """(option,) spend that maximises the objective."""
+        return self._best_plan
+
+    def with_budget(self, budget: float) -> Self:
+        problem = replace(self, budget=budget)
+        vars(problem)["mean_curves"] = self.mean_curves
+        return problem
 
     def response(self, spend: np.ndarray) -> np.ndarray:
         """(draw, option) response to `spend`, which is (option,) or (draw, option)."""
-        splits = np.broadcast_to(spend - self.lower, self.curves.shape[:2]).copy()
-        return values_at(self.curves, self.room, splits)
+        return self.values(self.curves, spend)
 
-    def marginal_return(self, spend: np.ndarray) -> np.ndarray:
-        """(option,) mean slopes. At the best plan, those inside their limits share one."""
-        step = np.where(self.room > 0, SLOPE_STEP * self.room, np.nan)
-        nudge = np.nan_to_num(step)
-        rise = self.response(spend + nudge) - self.response(spend - nudge)
-        return rise.mean(axis=0) / (2 * step)
+    def mean_response(self, spend: np.ndarray) -> float:
+        return float(self.values(self.mean_curves[None], spend).sum())
 
-    def evpi(self, plan: np.ndarray) -> float:
-        """How much more each draw's own best plan would bring, under the same limits."""
-        ideal = self.lower + best_splits(
-            self.curves, self.room, plan - self.lower, DRAW_LATTICE_STEPS
-        )
-        regret = (self.response(ideal) - self.response(plan)).sum(axis=1)
-        return max(float(regret.mean()), 0.0)
+    def worth(self, spend: np.ndarray) -> np.ndarray:
+        """(draw,) response, less the price of the spend."""
+        return (self.response(spend) - self.price * spend).sum(axis=1)
+
+    def worth_of_each(self, plans: np.ndarray) -> np.ndarray:
+        """(draw, plan) for `plans` (plan, option): a response is a weighted sum of points."""
+        shape = len(plans), *self.grid.shape
+        weights = [self.values(np.zeros(shape) + one, plans) for one in np.eye(shape[-1])]
+        response = np.tensordot(self.curves, weights, ((1, 2), (2, 0)))
+        return response - self.price * plans.sum(axis=1)
+
+    def slopes(self, spend: np.ndarray) -> np.ndarray:
+        """(draw, option) marginal returns. At the best plan, those inside limits share a mean."""
+        step = SLOPE_STEP * self.grid[:, -1]
+        less, more = np.maximum(spend - step, 0), spend + step
+        return (self.response(more) - self.response(less)) / (more - less)
+
+    @cached_property
+    def shadow_price(self) -> float:
+        """What one more unit of budget would return; NaN where the limits fix the budget."""
+        budget = self.expected_plan.sum()
+        less, more = np.clip(budget * (1 + np.array([-1, 1]) * SLOPE_STEP), *self.limits.budgets)
+        if more - less <= SLOPE_STEP * budget / 2:
+            return np.nan
+        low, high = (self.mean_response(self.with_budget(b).expected_plan) for b in (less, more))
+        return float((high - low) / (more - less))
+
+    @cached_property
+    def mean_curves(self) -> np.ndarray:
+        return self.curves.mean(axis=0)
+
+    @cached_property
+    def expected_plan(self) -> np.ndarray:
+        """(option,) spend that maximises the posterior mean."""
+        return self.solve(self.mean_curves[None], self.current, FINE)[0]
+
+    @cached_property
+    def draw_optima(self) -> np.ndarray:
+        """(draw, option): each draw's own best plan, under the same limits."""
+        return self.solve(self.curves, self.expected_plan)
+
+    def values(self, curves: np.ndarray, spend: np.ndarray) -> np.ndarray:
+        """(n, option) for any `curves` (n, option, point) on this problem's grid."""
+        return values_at(curves, self._span[:-1], np.broadcast_to(spend, curves.shape[:2]).copy())
+
+    def solve(
+        self, curves: np.ndarray, start: np.ndarray, effort: tuple[int, float] = ROUGH
+    ) -> np.ndarray:
+        """(n, option) best plans for any such `curves`. None is worse than a feasible `start`."""
+        parent, low, high = self.limits.tree(self.budget)
+        # Unspent money is one more option, which brings nothing and costs nothing.
+        net = np.zeros((len(curves), len(start) + 1, curves.shape[-1]))
+        np.subtract(curves, self.price * self.grid, out=net[:, :-1])
+        start = np.append(start, high[-1] - start.sum())
+        steps = max(effort[0], STEPS_PER_OPTION * len(start))
+        precision = min(effort[1], 0.1 / steps)
+        return best_splits(net, self._span, parent, low, high, start, steps, precision)[:, :-1]
+
+    @cached_property
+    def _best_plan(self) -> np.ndarray:
+        if self.worst_share is None:
+            return self.expected_plan
+        from liftline.decisions.cautious import cautious_plan  # SciPy's solvers are slow to import
+
+        return cautious_plan(self, self.worst_share)
+
+    @cached_property
+    def _span(self) -> np.ndarray:
+        roots = np.sqrt(self.grid)
+        return np.vstack([np.c_[roots[:, 0], 1 / (roots[:, 1] - roots[:, 0])], [0, 0]])
+
+
+def worst_mean(draws: np.ndarray, share: float) -> float:
+    """The conditional value at risk: the mean of the worst `share` of `draws`."""
+    weights = np.clip(share * len(draws) - np.arange(len(draws)), 0, 1)
+    return float(np.average(np.sort(draws), weights=weights))

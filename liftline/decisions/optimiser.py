@@ -1,120 +1,220 @@
-"""The best split of a budget among separable response curves.
+"""The best split of a budget among separable response curves, under nested limits.
 
 An S-shaped curve is not concave, so a local search alone can stop far from the best. A dynamic
 programme on a lattice finds the right basin, and exchanges of ever smaller amounts polish it.
 Every step is a fraction of the budget, so the size of the currency changes nothing.
 
-A curve is its values at evenly spaced points between its limits, joined by cubics. Spend here
-is what goes above the lower limit, and `room` is the distance between the limits.
+A curve is its values at points evenly spaced in the root of spend, joined by cubics. That puts
+points near zero, where curves bend most. `span` (option, 2) holds the root of the first point's
+spend, and the points per unit of root.
+
+Limits form a tree. Its nodes are the options, then groups with each after its members, and last
+the whole budget. `parent`, `low` and `high` are by node, and `low` and `high` can be reached.
 """
 
 import numpy as np
 from numba import njit
 
-SMALLEST_STEP = 1e-7  # as a share of the budget
+ROUNDING = 1e-13  # a relative gain under this is no gain
 
 
 @njit(cache=True)
 def best_splits(
-    curves: np.ndarray, room: np.ndarray, fallback: np.ndarray, lattice_steps: int
+    curves: np.ndarray,
+    span: np.ndarray,
+    parent: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    start: np.ndarray,
+    lattice_steps: int,
+    precision: float,
 ) -> np.ndarray:
-    """(draw, option) for `curves` (draw, option, point).
+    """(draw, option) for `curves` (draw, option, point). None is worse than a feasible `start`."""
+    n_options = len(start)
+    fallback = within_limits(start, parent, low, high)
+    floor = np.zeros(len(parent))
+    floor[:n_options] = low[:n_options]
+    for node in range(len(parent) - 1):
+        floor[parent[node]] += floor[node]
+    free = high[-1] - floor[-1]
 
-    `fallback` is a feasible split. It sets the budget, and no result is worse than it.
-    """
     splits = np.empty(curves.shape[:2])
-    budget = fallback.sum()
     for draw in range(len(curves)):
-        splits[draw] = fallback
-        if budget <= 0:
-            continue
-        found = _lattice_search(curves[draw], room, budget, lattice_steps)
-        if _total(curves[draw], room, found) > _total(curves[draw], room, fallback):
-            splits[draw] = found
-        _polish(curves[draw], room, splits[draw], budget / lattice_steps, budget * SMALLEST_STEP)
+        spend = fallback.copy()
+        if free > ROUNDING * high[-1]:
+            on_lattice = _lattice_search(
+                curves[draw], span, parent, low, high, floor, lattice_steps
+            )
+            found = within_limits(on_lattice, parent, low, high)
+            kept = _total(curves[draw], span, fallback)
+            if _total(curves[draw], span, found) > kept + ROUNDING * abs(kept):
+                spend = found
+            step = free / lattice_steps
+            _polish(curves[draw], span, parent, low, high, spend, step, free * precision)
+        for option in range(n_options):
+            splits[draw, option] = min(max(spend[option], low[option]), high[option])
     return splits
 
 
 @njit(cache=True)
-def values_at(curves: np.ndarray, room: np.ndarray, splits: np.ndarray) -> np.ndarray:
+def values_at(curves: np.ndarray, span: np.ndarray, splits: np.ndarray) -> np.ndarray:
     """(draw, option) values of `splits` (draw, option)."""
     values = np.empty(splits.shape)
     for draw, option in np.ndindex(splits.shape):
-        values[draw, option] = _value(curves[draw, option], room[option], splits[draw, option])
+        values[draw, option] = _value(curves[draw], span, option, splits[draw, option])
     return values
 
 
 @njit(cache=True)
-def _value(curve: np.ndarray, room: float, spend: float) -> float:
-    if room <= 0:
-        return curve[0]
-    position = spend / room * (len(curve) - 1)
-    first = min(max(int(position) - 1, 0), len(curve) - 4)
+def within_limits(
+    wish: np.ndarray, parent: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """(node,) feasible spend near `wish` (option,)."""
+    spend, members = np.empty(len(parent)), np.zeros(len(parent))
+    for node in range(len(parent)):
+        wanted = wish[node] if node < len(wish) else members[node]
+        spend[node] = min(max(wanted, low[node]), high[node])
+        if node < len(parent) - 1:
+            members[parent[node]] += spend[node]
+    for node in range(len(parent) - 2, -1, -1):
+        gap = spend[parent[node]] - members[parent[node]]
+        if abs(gap) > ROUNDING * high[-1]:
+            mended = min(max(spend[node] + gap, low[node]), high[node])
+            members[parent[node]] += mended - spend[node]
+            spend[node] = mended
+    return spend
+
+
+@njit(cache=True, inline="always")
+def _value(curves: np.ndarray, span: np.ndarray, option: int, spend: float) -> float:
+    position = (np.sqrt(max(spend, 0.0)) - span[option, 0]) * span[option, 1]
+    first = min(max(int(position) - 1, 0), curves.shape[1] - 4)
     x = position - first
-    a, b, c, d = curve[first], curve[first + 1], curve[first + 2], curve[first + 3]
+    a, b = curves[option, first], curves[option, first + 1]
+    c, d = curves[option, first + 2], curves[option, first + 3]
     return a + x * (b - a + (x - 1) / 2 * (c - 2 * b + a + (x - 2) / 3 * (d - 3 * (c - b) - a)))
 
 
 @njit(cache=True)
-def _total(curves: np.ndarray, room: np.ndarray, split: np.ndarray) -> float:
+def _total(curves: np.ndarray, span: np.ndarray, spend: np.ndarray) -> float:
     total = 0.0
-    for option in range(len(room)):
-        total += _value(curves[option], room[option], split[option])
+    for option in range(len(curves)):
+        total += _value(curves, span, option, spend[option])
     return total
 
 
 @njit(cache=True)
-def _lattice_search(curves: np.ndarray, room: np.ndarray, budget: float, steps: int) -> np.ndarray:
-    step = budget / steps
-    best = np.full(steps + 1, -np.inf)  # by steps spent on the options so far
-    best[0] = 0
-    taken = np.zeros((len(room), steps + 1), dtype=np.int64)
-    for option in range(len(room)):
-        before, best = best, np.full(steps + 1, -np.inf)
-        for share in range(min(int(np.ceil(room[option] / step)), steps) + 1):
-            value = _value(curves[option], room[option], min(share * step, room[option]))
-            for spent in range(share, steps + 1):
-                if before[spent - share] + value > best[spent]:
-                    best[spent] = before[spent - share] + value
-                    taken[option, spent] = share
+def _lattice_search(
+    curves: np.ndarray,
+    span: np.ndarray,
+    parent: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    floor: np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """(option,) in whole steps above the floors. Limits are rounded outwards, to stay feasible."""
+    n_options, step = len(curves), (high[-1] - floor[-1]) / steps
+    best = np.full((len(parent), steps + 1), -np.inf)  # by steps spent on a node's members so far
+    best[:, 0] = 0
+    reach = np.zeros(len(parent), dtype=np.int64)
+    taken = np.zeros((len(parent), steps + 1), dtype=np.int64)
+    before = np.empty(steps + 1)
+    for node in range(len(parent) - 1):
+        group = parent[node]
+        for spent in range(reach[group] + 1):
+            before[spent], best[group, spent] = best[group, spent], -np.inf
+        least = max(int((low[node] - floor[node]) / step), 0)
+        most = min(int(np.ceil((high[node] - floor[node]) / step)), steps)
+        for share in range(least, most + 1):
+            if node < n_options:
+                value = _value(curves, span, node, min(low[node] + share * step, high[node]))
+            else:
+                value = best[node, share]
+            for spent in range(min(reach[group], steps - share) + 1):
+                if before[spent] + value > best[group, spent + share]:
+                    best[group, spent + share] = before[spent] + value
+                    taken[node, spent + share] = share
+        reach[group] = min(reach[group] + most, steps)
 
-    split, left = np.zeros(len(room)), steps
-    for option in range(len(room) - 1, -1, -1):
-        split[option] = min(taken[option, left] * step, room[option])
-        left -= taken[option, left]
-    # Upper limits fall between lattice points, which leaves a little unspent.
-    for option in range(len(room)):
-        split[option] += max(min(budget - split.sum(), room[option] - split[option]), 0)
-    return split
+    left = reach
+    for node in range(len(parent) - 2, -1, -1):
+        left[node] = taken[node, left[parent[node]]]
+        left[parent[node]] -= left[node]
+    return low[:n_options] + step * left[:n_options]
 
 
 @njit(cache=True)
 def _polish(
-    curves: np.ndarray, room: np.ndarray, split: np.ndarray, step: float, smallest: float
+    curves: np.ndarray,
+    span: np.ndarray,
+    parent: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    spend: np.ndarray,
+    step: float,
+    smallest: float,
 ) -> None:
-    """Move spend, in place, from the flattest curve to the steepest while that gains."""
+    """Move `spend` (node,), in place, from the flattest curve to the steepest while that gains."""
+    n_options, n_nodes, sliver = len(curves), len(parent), 1e-3 * smallest
+    up, down, here = np.empty(n_nodes), np.empty(n_nodes), np.empty(n_options)
+    steepest, flattest = np.arange(n_nodes), np.arange(n_nodes)
+    taker = giver = -1  # only their slopes are out of date; -1 stands for all
     while step > smallest:
-        up, down = np.full(len(room), -np.inf), np.full(len(room), np.inf)
-        for option in range(len(room)):
-            curve, limit, spend = curves[option], room[option], split[option]
-            here = _value(curve, limit, spend)
-            more, less = min(step, limit - spend), min(step, spend)
-            if more > smallest:
-                up[option] = (_value(curve, limit, spend + more) - here) / more
-            if less > smallest:
-                down[option] = (here - _value(curve, limit, spend - less)) / less
-        taker = int(up.argmax())
-        down[taker] = np.inf
-        giver = int(down.argmin())
+        for option in range(n_options):
+            if taker < 0 or option in (taker, giver):
+                now = spend[option]
+                here[option] = _value(curves, span, option, now)
+                more, less = min(step, high[option] - now), min(step, now - low[option])
+                up[option], down[option] = -np.inf, np.inf
+                if more > sliver:
+                    up[option] = (_value(curves, span, option, now + more) - here[option]) / more
+                if less > sliver:
+                    down[option] = (here[option] - _value(curves, span, option, now - less)) / less
 
-        amount = min(step, room[taker] - split[taker], split[giver])
-        gain = 0.0
-        for option, change in ((taker, amount), (giver, -amount)):
-            gain += _value(curves[option], room[option], split[option] + change) - _value(
-                curves[option], room[option], split[option]
+        # The best pair meets in some group; on the way up, a node at a limit drops out.
+        up[n_options:], down[n_options:] = -np.inf, np.inf
+        widest, meeting, taker, giver = 0.0, -1, -1, -1
+        for node in range(n_nodes - 1):
+            group = parent[node]
+            rise = up[node] if high[node] - spend[node] > sliver else -np.inf
+            fall = down[node] if spend[node] - low[node] > sliver else np.inf
+            if rise - down[group] > widest:
+                widest, meeting = rise - down[group], group
+                taker, giver = steepest[node], flattest[group]
+            if up[group] - fall > widest:
+                widest, meeting = up[group] - fall, group
+                taker, giver = steepest[group], flattest[node]
+            if rise > up[group]:
+                up[group], steepest[group] = rise, steepest[node]
+            if fall < down[group]:
+                down[group], flattest[group] = fall, flattest[node]
+
+        if meeting >= 0:
+            amount = min(
+                step,
+                _room(parent, high, spend, taker, meeting),
+                _room(parent, low, spend, giver, meeting),
             )
-        if up[taker] > down[giver] and gain > 0:
-            split[taker] += amount
-            split[giver] -= amount
-        else:
-            step /= 2
+            gain = _value(curves, span, taker, spend[taker] + amount) - here[taker]
+            gain += _value(curves, span, giver, spend[giver] - amount) - here[giver]
+            if gain > ROUNDING * (abs(here[taker]) + abs(here[giver])):
+                _move(parent, spend, taker, meeting, amount)
+                _move(parent, spend, giver, meeting, -amount)
+                continue
+        step, taker = step / 2, -1
+
+
+@njit(cache=True, inline="always")
+def _room(parent: np.ndarray, limit: np.ndarray, spend: np.ndarray, node: int, top: int) -> float:
+    room = np.inf
+    while node != top:
+        room, node = min(room, abs(limit[node] - spend[node])), parent[node]
+    return room
+
+
+@njit(cache=True, inline="always")
+def _move(parent: np.ndarray, spend: np.ndarray, node: int, top: int, amount: float) -> None:
+    while node != top:
+        spend[node] += amount
+        node = parent[node]

@@ -1,108 +1,133 @@
-"""Next quarter's budget problem, from a stored state.
+"""The coming weeks' budget problem, from a stored state, and the tables of its plan.
 
-A channel keeps the flight pattern of the reference period and is scaled up or down. Its value is
-all that the horizon's spend causes at today's effects: on top of the carry-over from weeks past,
-and including its own carry-over beyond the horizon.
+A channel keeps the flight pattern of the reference period, and is scaled up or down.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from liftline.config.plan import Plan
-from liftline.decisions.budget import BudgetProblem
-from liftline.model.dataset import WHOLE_BUSINESS, Dataset
-from liftline.model.state import Curve, State
-from liftline.results.summary import summarise, with_whole_business
+from liftline.decisions.budget import BudgetProblem, worst_mean
+from liftline.decisions.comparison import channel_rows, extrapolation, gain_row
+from liftline.decisions.goals import with_goal
+from liftline.decisions.limits import CAP, FLOOR, Limit, limits_of
+from liftline.decisions.outlook import Outlook
+from liftline.model.dataset import Dataset
+from liftline.model.state import State
+from liftline.results.summary import summarise
 from liftline.weeks import WEEKS_PER_QUARTER, WEEKS_PER_YEAR
 
-CURVE_POINTS = 49
+# Curves that run from near zero need more points than those that stay near current spend.
+FEW_POINTS, MANY_POINTS, NARROW_RATIO = 13, 41, 3.5
 AT_LIMIT = 1e-5  # as a share of the budget
+FRONTIER_POINTS = 11
 
 
-def budget_problem(state: State, plan: Plan) -> BudgetProblem:
-    state = state.resampled()
-    data = state.history.data
-    reference = reference_spend(data, plan)
-    current = reference.mean(axis=-1)
-    lower, upper = current * max(1 - plan.bounds, 0), current * (1 + plan.bounds)
-    if not plan.extrapolate:
-        supported = data.spend.max(axis=-1) * (reference > 0).mean(axis=-1)
-        upper = np.clip(supported, current, upper)
+def budget_problem(
+    state: State, plan: Plan, reference: np.ndarray | None = None, seed: int = 0
+) -> BudgetProblem:
+    """`reference` (channel, cell, week) is the spend in the file, if `plan.reference` is one."""
+    if reference is None:
+        if not isinstance(plan.reference, str):
+            raise ValueError("plan.reference is a file: pass the spend that it holds.")
+        reference = reference_spend(state.history.data, plan)
+    outlook = Outlook.of(state, reference, plan.horizon_weeks, seed)
+    limits, current = limits_of(outlook, plan), outlook.current.ravel()
 
-    curves = []
-    for curve in state.curves():
-        option = curve.channel, curve.cell
-        levels = np.linspace(lower[option], upper[option], CURVE_POINTS)
-        pattern = _flight_pattern(reference[option], plan.horizon_weeks)
-        effect = state.current_effect[:, curve.channel, None]
-        curves.append(effect * _weekly_response(curve, pattern, levels))
-    return BudgetProblem(current.ravel(), lower.ravel(), upper.ravel(), np.stack(curves, axis=1))
-
-
-def allocation_table(problem: BudgetProblem, data: Dataset) -> pd.DataFrame:
-    plan = problem.best_plan()
-    gain = (problem.response(plan) - problem.response(problem.current)).mean(axis=0)
-    columns = {
-        "current_spend": problem.current,
-        "recommended_spend": plan,
-        "min_spend": problem.lower,
-        "max_spend": problem.upper,
-        "gain": gain,
-    }
-    amounts = np.stack(list(columns.values()), axis=-1).reshape(*data.spend.shape[:2], -1)
-    slopes = problem.marginal_return(plan).reshape(data.spend.shape[:2])
-    rows = []
-    for channel, by_cell, cell_slopes in zip(data.channels, amounts, slopes, strict=True):
-        slope = dict(zip(data.cells, cell_slopes, strict=True))
-        rows += [
-            {"channel": channel, "cell": cell, "marginal_roas": slope.get(cell, np.nan)}
-            | dict(zip(columns, values, strict=True))
-            for cell, values in with_whole_business(data.cells, by_cell)
-        ]
-    table = pd.DataFrame(rows)
-    tolerance = AT_LIMIT * plan.sum()
-    at_min = table["recommended_spend"] - table["min_spend"] <= tolerance
-    at_max = table["max_spend"] - table["recommended_spend"] <= tolerance
-    limit = np.select([at_min & at_max, at_min, at_max], ["fixed", "min", "max"], "none")
-    return table.assign(binding_limit=limit)
-
-
-def plan_summary_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
-    gain = (problem.response(problem.best_plan()) - problem.response(problem.current)).sum(axis=1)
-    summary = summarise(gain)
-    row = {
-        "horizon_weeks": plan.horizon_weeks,
-        "budget": problem.current.sum(),
-        "gain": summary["mean"],
-        "gain_lower": summary["lower"],
-        "gain_upper": summary["upper"],
-        "chance_of_gain": (gain > 0).mean(),
-    }
-    return pd.DataFrame([row])
-
-
-def information_value_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
-    evpi = problem.evpi(problem.best_plan())
-    profit = evpi * plan.margin if plan.margin else np.nan
-    return pd.DataFrame([{"scope": WHOLE_BUSINESS, "evpi": evpi, "evpi_profit": profit}])
+    # A little past current spend, so that a channel that cannot move has a slope too.
+    first, last = np.minimum(limits.lower, 0.9 * current), np.maximum(limits.upper, 1.1 * current)
+    n_points = FEW_POINTS if (last <= NARROW_RATIO * first).all() else MANY_POINTS
+    last = np.where(last > 0, last, 0.1 * state.history.typical_spend.ravel())
+    grid = np.linspace(np.sqrt(first), np.sqrt(last), n_points, axis=-1) ** 2
+    curves = np.empty((outlook.state.n_draws, *grid.shape))
+    for option, (channel, cell) in enumerate(np.ndindex(outlook.current.shape)):
+        curves[:, option] = outlook.caused(channel, cell, grid[option])
+    worst_share = plan.worst_share if plan.cautious else None
+    return with_goal(BudgetProblem(outlook, limits, grid, curves, None, 0, worst_share), plan)
 
 
 def reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
+    """(channel, cell, week) of the reference period; beside a file, of the last 13 weeks."""
     if plan.reference == "same_period_last_year":
         return data.spend[..., -WEEKS_PER_YEAR:][..., : plan.horizon_weeks]
     return data.spend[..., -WEEKS_PER_QUARTER:]
 
 
-def _flight_pattern(reference: np.ndarray, horizon_weeks: int) -> np.ndarray:
-    """(week,) with a mean of 1; flat where the reference has no spend to follow."""
-    pattern = np.resize(reference, horizon_weeks)
-    return pattern / pattern.mean() if pattern.any() else np.ones(horizon_weeks)
+def allocation_table(problem: BudgetProblem, data: Dataset) -> pd.DataFrame:
+    plan, outlook = problem.best_plan(), problem.outlook
+    amounts = {
+        "current_spend": problem.current,
+        "recommended_spend": plan,
+        "min_spend": problem.lower,
+        "max_spend": problem.upper,
+        "observed": outlook.observed_range.reshape(2, -1),
+        "gain": problem.response(plan) - problem.response(problem.current),
+        "optimum": problem.draw_optima,
+    }
+    slopes = problem.slopes(plan).mean(axis=0)
+    tolerance = AT_LIMIT * plan.sum()
+    groups = list(_binding_groups(problem))
+    rows = []
+    for row, options, sums in channel_rows(data, amounts, plan, slopes):
+        spend, own = (
+            sums["recommended_spend"],
+            problem.limits.channels[options[0] // len(data.cells)],
+        )
+        at_min, at_max = (
+            spend - sums["min_spend"] <= tolerance,
+            sums["max_spend"] - spend <= tolerance,
+        )
+        held_by = next((reason for group, reason in groups if options[0] in group.options), None)
+        if at_min or at_max:
+            limit = "fixed" if at_min and at_max else "min" if at_min else "max"
+            held_by = own.reasons[CAP if at_max else FLOOR]
+        else:
+            limit = "group" if held_by else "none"
+        optimum = summarise(sums.pop("optimum"))
+        row |= {
+            "binding_limit": limit,
+            "limit_reason": held_by,
+            "optimum_lower": optimum["lower"],
+            "optimum_upper": optimum["upper"],
+            "extrapolation": extrapolation(spend, sums.pop("observed")),
+        }
+        rows.append(row | sums)
+    return pd.DataFrame(rows)
 
 
-def _weekly_response(curve: Curve, pattern: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """(draw, level): what each mean weekly spend causes per planned week, at a return of 1."""
-    tail = curve.history.adstock_tail[curve.channel, curve.cell]
-    carried_in = curve.carried(np.pad(tail, (0, len(pattern) + len(tail))))
-    per_unit = curve.carried(np.pad(pattern, len(tail)))
-    totals = [curve.saturated(carried_in + level * per_unit).sum(axis=1) for level in (0, *levels)]
-    return (np.stack(totals[1:], axis=1) - totals[0][:, None]) / len(pattern)
+def plan_summary_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
+    spend = problem.best_plan()
+    row = _gain_row(problem, spend, plan.margin)
+    gain = (problem.response(spend) - problem.response(problem.current)).sum(axis=1)
+    row |= {
+        "question": plan.question,
+        "cautious": plan.cautious,
+        "horizon_weeks": plan.horizon_weeks,
+        "total_budget": spend.sum() * plan.horizon_weeks,
+        "worst_case_gain": worst_mean(gain, plan.worst_share),
+        "marginal_roas": problem.shadow_price,
+    }
+    return pd.DataFrame([row])
+
+
+def frontier_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
+    """The best plan at budgets from the least that the limits allow to the most."""
+    least, most = problem.limits.budgets
+    budgets = np.linspace(least, most, FRONTIER_POINTS if most - least > AT_LIMIT * most else 1)
+    plans = (problem.with_budget(budget).best_plan() for budget in budgets)
+    return pd.DataFrame([_gain_row(problem, spend, plan.margin) for spend in plans])
+
+
+def _gain_row(problem: BudgetProblem, spend: np.ndarray, margin: float | None) -> dict:
+    planned, today = (problem.response(one).sum(axis=1) for one in (spend, problem.current))
+    return gain_row(spend.sum(), planned, problem.current.sum(), today, margin)
+
+
+def _binding_groups(problem: BudgetProblem) -> Iterator[tuple[Limit, str]]:
+    plan = problem.best_plan()
+    for group in problem.limits.groups:
+        for end, name in zip(group.ends, ("min", "max"), strict=True):
+            if abs(plan[list(group.options)].sum() - end) <= AT_LIMIT * plan.sum():
+                yield group, f"the {name} of {group.name}"

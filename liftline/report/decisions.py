@@ -1,43 +1,245 @@
 """The answers about the budget and the next test."""
 
-from liftline.model.dataset import WHOLE_BUSINESS
-from liftline.report.answer import Answer, Tables, whole
-from liftline.rounding import rounded
-from liftline.tables.decisions import ALLOCATION, INFORMATION_VALUE, PLAN_SUMMARY
+from typing import Any
 
-LIMITS_IN_WORDS = {"none": "", "min": "at its floor", "max": "at its cap", "fixed": "cannot move"}
+import pandas as pd
+
+from liftline.model.dataset import WHOLE_BUSINESS
+from liftline.report.answer import Answer, Tables, ratio, whole
+from liftline.rounding import rounded
+from liftline.tables.decisions import ALLOCATION, EXPERIMENT_PLAN, INFORMATION_VALUE, PLAN_SUMMARY
+
+LIMITS_IN_WORDS = {"none": "", "min": "floor", "max": "cap", "fixed": "fixed"}
+BUDGETS_IN_WORDS = {
+    "maximise_profit": "Profit is highest",
+    "target_return": "The target return holds up to",
+    "marginal_return": "The marginal return is met",
+    "goal": "The goal is reached",
+}
+TESTS_SHOWN = 5
 
 
 def decision_answers(target: str, tables: Tables) -> tuple[Answer, ...]:
-    return (_plan(target, tables),)
-
-
-def _plan(target: str, tables: Tables) -> Answer:
-    summary = tables[PLAN_SUMMARY].iloc[0]
-    evpi = tables[INFORMATION_VALUE].set_index("scope").loc[WHOLE_BUSINESS, "evpi"]
-    plan = whole(tables[ALLOCATION]).sort_values("current_spend", ascending=False)
-    verdict = (
-        f"On the same budget, this split adds {rounded(summary.gain)} {target} a week "
-        f"(90% interval {rounded(summary.gain_lower)} to {rounded(summary.gain_upper)}), and has "
-        f"a {min(summary.chance_of_gain, 0.99):.0%} chance of beating the current one."
-        if summary.gain > 0
-        else "No split within the limits beats the current one."
+    return (
+        plan_answer(target, tables[ALLOCATION], tables[PLAN_SUMMARY]),
+        next_test_answer(target, tables[EXPERIMENT_PLAN], tables[INFORMATION_VALUE]),
     )
+
+
+def plan_answer(target: str, allocation: pd.DataFrame, summaries: pd.DataFrame) -> Answer:
+    summary = summaries.iloc[0]
+    plan = whole(allocation).sort_values("current_spend", ascending=False)
+    if (plan["gain"] == 0).all():
+        sentences = ["No plan within the limits beats current spend. Amounts are a week."]
+    else:
+        sentences = [_budget(summary), *_outcome(target, summary)]
+    if summary.cautious:
+        worst = _signed(summary.worst_case_gain)
+        sentences.append(f"It is a cautious plan: in the worst cases it averages {worst}.")
+    if pd.notna(summary.marginal_roas):
+        sentences.append(f"One more unit of budget would return {ratio(summary.marginal_roas)}.")
     return Answer(
-        f"Where the budget should go for {summary.horizon_weeks} weeks",
-        f"{verdict} Knowing every curve exactly would add {rounded(evpi)} a week more.",
-        ("Channel", "Now, a week", "Recommended", "Change", ""),
+        f"Where the budget should go for {_weeks(summary.horizon_weeks)}",
+        " ".join(sentences + _extrapolations(allocation)),
+        ("Channel", "Now", "Plan", "Change", "Best (90%)", "Marginal", "Limit"),
         [
             (
-                row.channel,
-                rounded(row.current_spend),
-                rounded(row.recommended_spend),
-                f"{row.recommended_spend / row.current_spend - 1:+.0%}"
-                if row.current_spend
-                else "",
-                LIMITS_IN_WORDS[row.binding_limit],
+                *_spends(row.channel, row.current_spend, row.recommended_spend),
+                f"{rounded(row.optimum_lower)} to {rounded(row.optimum_upper)}",
+                ratio(row.marginal_roas),
+                _limit(row.binding_limit, row.limit_reason),
             )
             for row in plan.itertuples()
         ],
-        range(1, 4),
+        range(1, 6),
     )
+
+
+def evaluation_answer(target: str, by_channel: pd.DataFrame, summaries: pd.DataFrame) -> Answer:
+    summary = summaries.iloc[0]
+    return Answer(
+        f"What this plan would do over {_weeks(summary.horizon_weeks)}",
+        " ".join([_budget(summary), *_outcome(target, summary), *_extrapolations(by_channel)]),
+        ("Channel", "Now", "Plan", "Change", "Gain", "90% interval", "Marginal"),
+        [
+            (
+                *_spends(row.channel, row.current_spend, row.planned_spend),
+                _signed(row.gain),
+                _interval(row, "gain"),
+                ratio(row.marginal_roas),
+            )
+            for row in whole(by_channel).sort_values("current_spend", ascending=False).itertuples()
+        ],
+        range(1, 7),
+    )
+
+
+def frontier_answer(target: str, frontier: pd.DataFrame) -> Answer:
+    n_columns = 5 if frontier["profit_gain"].notna().any() else 4
+    return Answer(
+        "What other budgets would bring",
+        f"The best plan at each weekly budget, and its change in {target} from current spend.",
+        ("Budget", "Return", "Gain", "90% interval", "Profit gain")[:n_columns],
+        [
+            (
+                rounded(row.budget),
+                ratio(row.roas),
+                _signed(row.gain),
+                _interval(row, "gain"),
+                _signed(row.profit_gain),
+            )[:n_columns]
+            for row in frontier.itertuples()
+        ],
+        range(n_columns),
+    )
+
+
+def next_test_answer(target: str, tests: pd.DataFrame, information: pd.DataFrame) -> Answer:
+    values = information.set_index("scope")["evpi"]
+    text = (
+        f"Knowing every curve exactly would add {rounded(values[WHOLE_BUSINESS])} {target} a week"
+    )
+    if len(channels := values.drop(WHOLE_BUSINESS)) and channels.max() > 0:
+        text += f"; {channels.idxmax()} alone, {rounded(channels.max())}"
+    n_columns = 6 if tests["enbs"].notna().any() else 4
+    return Answer(
+        "Which test to run next",
+        f"{next_test_verdict(tests)} {text}.",
+        ("Test", "Weeks", "Market", "Adds a week", "Cost", "Net benefit")[:n_columns],
+        [
+            (
+                f"{row.kind}: " + " to ".join(filter(pd.notna, (row.from_channel, row.channel))),
+                str(row.weeks),
+                f"{'2 x ' if row.kind == 'paired' else ''}{row.share:.0%}",
+                *map(rounded, (row.evsi, row.cost, row.enbs)),
+            )[:n_columns]
+            for row in tests.head(TESTS_SHOWN).itertuples()
+        ],
+        range(1, n_columns),
+    )
+
+
+def next_test_verdict(tests: pd.DataFrame) -> str:
+    if tests.empty:
+        return "No test is open: the limits, or plan.tests.kinds, leave nothing to try."
+    best = tests.iloc[0]
+    if best.verdict == "none_pays":
+        return "No test pays: each would cost more than it adds."
+    if best.verdict == "withheld":
+        return (
+            "No test seems to pay, but that verdict is withheld: this week's drift audit has not "
+            "passed, so the model may be too sure of itself."
+        )
+    if best.verdict == "needs_margin":
+        most = f"This test would teach most: {_design(best)}. " if best.evsi > 0 else ""
+        return (
+            f"{most}To learn whether a test pays, set plan.margin, the profit per unit of target."
+        )
+    source = {"settings": "your settings", "past_tests": "past tests", "data": "the data's noise"}
+    return (
+        f"Run this test: {_design(best)}. It should add {rounded(best.enbs)} in profit, after a "
+        f"cost of {rounded(best.cost)}, if its standard error is {rounded(best.se)}, as expected "
+        f"from {source[best.se_source]}."
+    )
+
+
+def returns_answer(target: str, by_channel: pd.DataFrame, totals: pd.DataFrame) -> Answer:
+    channels = by_channel.sort_values("roas", ascending=False)
+    rows = whole(pd.concat([channels, totals.assign(channel="All media")]))
+    return Answer(
+        f"Returns from {totals['first_day'].iloc[0]} to {totals['last_day'].iloc[0]}",
+        f"The {target} caused by those weeks' spend, later carry-over included.",
+        ("Channel", "Spend", "Caused", "Return", "90% interval", "Marginal"),
+        [
+            (
+                row.channel,
+                rounded(row.spend),
+                rounded(row.incremental),
+                ratio(row.roas),
+                f"{ratio(row.roas_lower)} to {ratio(row.roas_upper)}" if row.spend else "n/a",
+                ratio(row.marginal_roas),
+            )
+            for row in rows.itertuples()
+        ],
+        range(1, 6),
+    )
+
+
+def _design(test: pd.Series) -> str:
+    amount, market = f"{rounded(abs(test.spend_change))} a week", f"{test.share:.0%} of the market"
+    change = {
+        "holdout": f"switch {test.channel} off in {market}, withholding {amount}",
+        "down": f"cut {test.channel} by {amount} in {market}",
+        "up": f"raise {test.channel} by {amount} in {market}",
+        "paired": f"raise {test.channel} by {amount} in {market} and cut it as much in another",
+        "contrast": f"move {amount} from {test.from_channel} to {test.channel} in {market}",
+    }[test.kind]
+    cooldown = f", and read it for {test.cooldown_weeks} more" if test.cooldown_weeks else ""
+    return f"{change}, for {_weeks(test.weeks)} from {test.start}{cooldown}"
+
+
+def _has_same_budget(summary: pd.Series) -> bool:
+    return abs(summary.budget - summary.current_budget) <= 1e-6 * summary.current_budget
+
+
+def _budget(summary: pd.Series) -> str:
+    amount = f"{rounded(summary.budget)} a week, {rounded(summary.total_budget)} in all"
+    if _has_same_budget(summary):
+        return f"The budget stays at {amount}."
+    opening = BUDGETS_IN_WORDS.get(summary.get("question"), "The budget is")
+    at = "" if opening.endswith((" is", " to")) else " at"
+    return f"{opening}{at} {amount}, against {rounded(summary.current_budget)} a week now."
+
+
+def _outcome(target: str, summary: pd.Series) -> list[str]:
+    def change(name: str, unit: str) -> str:
+        chance = summary[f"chance_of_{name}"]
+        odds = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+        return (
+            f"{'adds' if summary[name] >= 0 else 'loses'} {rounded(abs(summary[name]))} {unit} a "
+            f"week (90% interval {_interval(summary, name)}); its chance of beating current spend "
+            f"is {odds}."
+        )
+
+    sentences = [f"The plan {change('gain', target)}"]
+    if not _has_same_budget(summary):
+        if summary.budget > 0:
+            caused = f"{rounded(summary.incremental)} a week, a return of {ratio(summary.roas)}"
+            sentences.append(f"Media would cause {caused}.")
+        if pd.notna(summary.profit_gain):
+            sentences.append(f"After spend, it {change('profit_gain', 'profit')}")
+    return sentences
+
+
+def _extrapolations(rows: pd.DataFrame) -> list[str]:
+    beyond = {
+        side: rows.loc[rows["extrapolation"] == side, "channel"] for side in ("above", "below")
+    }
+    return [
+        f"It takes {', '.join(channels.unique())} {side} any week in the data, so that part rests "
+        "on the assumed shape of the curve."
+        for side, channels in beyond.items()
+        if len(channels)
+    ]
+
+
+def _limit(kind: str, reason: str) -> str:
+    """The usual limit, a fraction of current spend, needs no more than its side."""
+    return LIMITS_IN_WORDS[kind] if kind == "none" or reason.startswith("bounds") else reason
+
+
+def _spends(channel: str, current: float, planned: float) -> tuple[str, ...]:
+    change = f"{round(planned / current - 1, 2) + 0.0:+.0%}" if current else ""
+    return channel, rounded(current), rounded(planned), change
+
+
+def _interval(row: Any, name: str) -> str:
+    return " to ".join(_signed(getattr(row, f"{name}_{end}")) for end in ("lower", "upper"))
+
+
+def _signed(value: float) -> str:
+    return f"{'+' if value > 0 else ''}{rounded(value)}"
+
+
+def _weeks(count: int) -> str:
+    return f"{count:.0f} week{'' if count == 1 else 's'}"

@@ -4,6 +4,9 @@ Carry-over after the window counts, with nothing spent after the data ends. Carr
 window from earlier spend does not.
 """
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -13,66 +16,92 @@ from liftline.weeks import WEEKS_PER_QUARTER, WEEKS_PER_YEAR
 
 WINDOWS = {"13w": WEEKS_PER_QUARTER, "52w": WEEKS_PER_YEAR, "all": None}
 MARGINAL_STEP = 1e-4
+RETURN_DRAWS = 1000
+STRETCH_WEEKS = 16
+COLUMNS = [
+    "spend",
+    *(name + end for name in ("incremental", "roas") for end in ("", "_lower", "_upper")),
+    "marginal_roas",
+]
 
 
 def returns_tables(state: State) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`channel_returns` and `media_totals`."""
-    state = state.resampled()
+    weeks = range(state.history.data.n_weeks)
+    return returns_over(state, {name: weeks[-(n or 0) :] for name, n in WINDOWS.items()})
+
+
+def returns_over(state: State, windows: Mapping[str, range]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By channel and for all media, over windows of weeks counted from the data's first."""
+    state = state.resampled(RETURN_DRAWS)
     data = state.history.data
-    by_channel, totals = [], []
-    for window, n_weeks in WINDOWS.items():
-        first = max(data.n_weeks - (n_weeks or data.n_weeks), 0)
-        by_cell = (
-            np.stack([_caused(state.curve(j, cell), first) for j in range(len(data.channels))])
-            for cell in range(len(data.cells))
+    by_cell = (
+        np.stack(
+            [_caused(state.curve(j, cell), windows.values()) for j in range(len(data.channels))]
         )
-        for cell, caused in with_whole_business(data.cells, by_cell):
-            where = {"cell": cell, "window": window}
-            totals.append(where | _row(caused.sum(axis=0)))
-            by_channel += [
-                {"channel": channel} | where | _row(draws)
-                for channel, draws in zip(data.channels, caused, strict=True)
-            ]
-    return pd.DataFrame(by_channel), pd.DataFrame(totals)
+        for cell in range(len(data.cells))
+    )
+    cells, columns = [], []
+    for cell, caused in with_whole_business(data.cells, by_cell):
+        cells.append(cell)
+        columns.append(_columns(np.concatenate([caused, caused.sum(axis=0, keepdims=True)])))
+
+    def table(channels: slice, keys: dict[str, Sequence[str]]) -> pd.DataFrame:
+        keys = {"window": list(windows), "cell": cells} | keys
+        values = np.array(columns)[:, :, channels].transpose(3, 0, 2, 1).reshape(-1, len(COLUMNS))
+        labels = pd.DataFrame(product(*keys.values()), columns=list(keys))
+        return pd.concat([labels.iloc[:, ::-1], pd.DataFrame(values, columns=COLUMNS)], axis=1)
+
+    return table(slice(-1), {"channel": data.channels}), table(slice(-1, None), {})
 
 
 def recent_return(state: State, channel: int) -> np.ndarray:
     """(draw,) return on the last 13 weeks' spend; NaN without any."""
     data = state.history.data
-    first = max(data.n_weeks - WEEKS_PER_QUARTER, 0)
+    window = range(data.n_weeks)[-WEEKS_PER_QUARTER:]
     spend, caused, _ = np.sum(
-        [_caused(state.curve(channel, c), first) for c in range(len(data.cells))], axis=0
+        [_caused(state.curve(channel, c), [window])[0] for c in range(len(data.cells))], axis=0
     )
     return caused / np.where(spend > 0, spend, np.nan)
 
 
-def _caused(curve: Curve, first_week: int) -> np.ndarray:
-    """(3, draw): the spend from `first_week` on, what it caused, and that per relative change."""
-    max_lag = curve.history.model.max_lag_weeks
-    spend = np.pad(curve.spend[first_week:], (0, max_lag))
-    in_window = np.arange(len(spend)) >= max_lag
-    effect = curve.effect(curve.history.data.n_weeks + max_lag)[:, first_week:]
-    earlier, own = curve.carried(spend * ~in_window), curve.carried(spend * in_window)
+def _caused(curve: Curve, windows: Iterable[range]) -> np.ndarray:
+    """(window, 3, draw): the window's spend, what it caused, and that per relative change."""
+    n_weeks = curve.history.data.n_weeks
+    max_lag = len(curve.spend) - n_weeks
+    spend, effects = np.pad(curve.spend, (0, max_lag)), curve.effect(n_weeks + max_lag)
+    results = []
+    for window in windows:
+        around = spend[window.start : window.stop + 2 * max_lag]
+        own = np.pad(around[max_lag : max_lag + len(window)], max_lag)
+        carried, effect = curve.carried(own), effects[:, window.start : window.stop + max_lag]
+        totals = np.zeros((3, len(effect)))
+        for weeks in _stretches(len(window), max_lag):
+            others = (around - own)[weeks.start : weeks.stop + max_lag]
+            base = curve.carried(others) if others.any() else 0.0
+            for row, multiple in enumerate((0, 1, 1 + MARGINAL_STEP)):
+                if multiple or others.any():
+                    response = curve.saturated(base + multiple * carried[:, weeks])
+                    totals[row] += np.einsum("dw,dw->d", effect[:, weeks], response)
+        without, actual, nudged = totals
+        spent = np.full_like(actual, own.sum())
+        results.append([spent, actual - without, (nudged - actual) / MARGINAL_STEP])
+    return np.array(results)
 
-    without, actual, nudged = (
-        np.einsum("dw,dw->d", effect, curve.saturated(earlier + multiple * own))
-        for multiple in (0, 1, 1 + MARGINAL_STEP)
-    )
-    spent = np.full_like(actual, spend[in_window].sum())
-    return np.stack([spent, actual - without, (nudged - actual) / MARGINAL_STEP])
+
+def _stretches(n_weeks: int, max_lag: int) -> Iterator[slice]:
+    """A window and its carry-over, in pieces that fit the CPU's cache.
+
+    Spend from outside the window reaches only those at its ends.
+    """
+    end = n_weeks + max_lag
+    for start in range(0, end, STRETCH_WEEKS):
+        yield slice(start, min(start + STRETCH_WEEKS, end))
 
 
-def _row(caused: np.ndarray) -> dict[str, float]:
-    spend = caused[0, 0]
-    incremental = summarise(caused[1])
-    per_spend = 1 / spend if spend > 0 else np.nan
-    return {
-        "spend": spend,
-        "incremental": float(incremental["mean"]),
-        "incremental_lower": float(incremental["lower"]),
-        "incremental_upper": float(incremental["upper"]),
-        "roas": incremental["mean"] * per_spend,
-        "roas_lower": incremental["lower"] * per_spend,
-        "roas_upper": incremental["upper"] * per_spend,
-        "marginal_roas": caused[2].mean() * per_spend,
-    }
+def _columns(caused: np.ndarray) -> np.ndarray:
+    """(..., 3, draw) to (column, ...)."""
+    spend, incremental, marginal = np.moveaxis(caused, (-2, -1), (0, 1))
+    estimate = np.array(list(summarise(incremental).values()))
+    per_spend = 1 / np.where(spend[0] > 0, spend[0], np.nan)
+    return np.array([spend[0], *estimate, *estimate * per_spend, marginal.mean(axis=0) * per_spend])

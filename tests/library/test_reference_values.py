@@ -8,7 +8,8 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from liftline.config.plan import Plan
-from liftline.decisions.plan import allocation_table, budget_problem, information_value_table
+from liftline.decisions.information import evsi, information_value_table
+from liftline.decisions.plan import allocation_table, budget_problem
 from liftline.model.baseline import Baseline
 from liftline.model.state import effective_sample_size
 from liftline.results.calibration import bracketed_tangents, calibration_effects_table
@@ -17,6 +18,7 @@ from tests.helpers import dataset, known_state, lift_of, log_likelihood, study
 
 WHOLE_BUDGET = Plan(bounds=1, extrapolate=True)
 STANDARD_NORMAL = norm.ppf((np.arange(2000) + 0.5) / 2000)
+RIDGE = norm.ppf((np.arange(1000) + 0.5) / 1000)  # as many draws as a plan keeps
 
 
 def root_state(spend, theta, **options):
@@ -73,17 +75,28 @@ def test_paired_secants_bracket_the_tangent():
     assert returns_tables(state)[0]["marginal_roas"][0] == pytest.approx(1 / 3, abs=1e-4)
 
 
+def ridge_state(sd):
+    return root_state(4.5, [2, 1] + np.outer(sd * RIDGE, [1, -1]) / np.sqrt(2))
+
+
 @pytest.mark.parametrize(("sd", "evpi"), [(0.45, 0.120368), (0.225, 0.0304473)])
 def test_plan_and_evpi_on_a_ridge(sd, evpi):
-    state = root_state(4.5, [2, 1] + np.outer(sd * STANDARD_NORMAL, [1, -1]) / np.sqrt(2))
+    state = ridge_state(sd)
     problem = budget_problem(state, WHOLE_BUDGET)
     plan = allocation_table(problem, state.history.data)
-    # The tolerances are those of cubics through a coarse grid of each curve.
-    assert list(plan["recommended_spend"]) == pytest.approx([7.2, 1.8], abs=2e-3)
+    assert list(plan["recommended_spend"]) == pytest.approx([7.2, 1.8], abs=1e-5)
     assert problem.response(problem.best_plan()).sum(1).mean() == pytest.approx(6.70820, abs=1e-4)
     assert list(plan["marginal_roas"]) == pytest.approx([0.372678] * 2, abs=1e-4)
-    value = information_value_table(problem, WHOLE_BUDGET)["evpi"].item()
-    assert value == pytest.approx(evpi, rel=5e-3)
+    assert problem.shadow_price == pytest.approx(0.372678, abs=1e-5)
+    # On a ridge, either channel tells all. 1,000 quantiles miss the far tails.
+    values = information_value_table(problem, WHOLE_BUDGET)["evpi"]
+    assert list(values) == pytest.approx([evpi] * 3, rel=5e-3)
+
+
+def test_evsi_of_a_contrast_on_the_ridge():
+    problem = budget_problem(ridge_state(0.45), WHOLE_BUDGET)
+    values = evsi(problem, 0.45 * RIDGE[:, None], np.array([[0.1, 0.259808, 1]]))
+    assert list(values[0]) == pytest.approx([0.114788, 0.0906314, 0.0205350], rel=5e-3)
 
 
 def test_s_curves_take_the_whole_budget_in_one_channel():
@@ -91,7 +104,7 @@ def test_s_curves_take_the_whole_budget_in_one_channel():
     data = dataset(np.full((2, 20), 0.5))
     state = known_state(data, [2 / 9, 2 / 9], half_saturation=2, hill_exponent=3)
     problem = budget_problem(state, WHOLE_BUDGET)
-    assert problem.response(problem.current).sum() == pytest.approx(0.222222, abs=1e-6)
+    assert 2 * problem.outlook.caused(0, 0, [0.5]).item() == pytest.approx(0.222222, abs=1e-6)
     assert sorted(problem.best_plan()) == pytest.approx([0, 1], abs=1e-6)
     assert problem.response(problem.best_plan()).sum() == pytest.approx(0.5, abs=1e-6)
 

@@ -1,0 +1,98 @@
+"""A plan beside current spend, whether Liftline chose it or the user brought it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from liftline.decisions.budget import SLOPE_STEP
+from liftline.decisions.outlook import Outlook
+from liftline.model.dataset import WHOLE_BUSINESS, Dataset
+from liftline.results.summary import summarise
+
+ROUNDING = 1e-9  # relative: a smaller difference is none
+
+
+def gain_row(
+    budget: float, planned: np.ndarray, current: float, today: np.ndarray, margin: float | None
+) -> dict[str, Any]:
+    """`planned` and `today` are (draw,) responses to weekly totals of `budget` and `current`."""
+    gain = _difference(planned, today)
+    profit = (margin or np.nan) * gain - _difference(np.array(budget), np.array(current))
+    return {
+        "budget": budget,
+        "current_budget": current,
+        **_estimate("incremental", planned),
+        "roas": planned.mean() / budget if budget > 0 else np.nan,
+        **_estimate("gain", gain),
+        "chance_of_gain": (gain > 0).mean(),
+        **_estimate("profit_gain", profit),
+        "chance_of_profit_gain": (profit > 0).mean() if margin else np.nan,
+    }
+
+
+def channel_rows(
+    data: Dataset, amounts: Mapping[str, np.ndarray], spend: np.ndarray, slopes: np.ndarray
+) -> Iterator[tuple[dict[str, Any], np.ndarray, dict[str, Any]]]:
+    """For each cell and the whole business: a row's start, its options, and sums over them.
+
+    `amounts` are (..., option). Their `gain` is (draw, option), and goes into the row.
+    """
+    numbers = np.arange(len(spend)).reshape(len(data.channels), -1)
+    for channel, own, history in zip(data.channels, numbers, data.spend, strict=True):
+        cells = dict(zip(data.cells, own[:, None], strict=True)) | {WHOLE_BUSINESS: own}
+        for cell, options in cells.items():
+            sums = {name: values[..., options].sum(axis=-1) for name, values in amounts.items()}
+            weights = spend[options] if spend[options].any() else None
+            slope = np.average(slopes[options], weights=weights) if history.any() else np.nan
+            row = {"channel": channel, "cell": cell, "marginal_roas": slope}
+            yield row | _estimate("gain", sums.pop("gain")), options, sums
+
+
+def extrapolation(spend: float, observed: np.ndarray) -> str:
+    if spend > observed[1] * (1 + ROUNDING):
+        return "above"
+    return "below" if spend < observed[0] * (1 - ROUNDING) else "none"
+
+
+def evaluation_tables(
+    outlook: Outlook, schedule: np.ndarray, margin: float | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By channel and in all, for `schedule` (channel, cell, week) in its own flights."""
+    brought = replace(outlook, reference=schedule)
+    spend, current = brought.current, outlook.current
+    steps = SLOPE_STEP * outlook.state.history.typical_spend
+    responses = []
+    for channel, cell in np.ndindex(spend.shape):
+        outlook.require_history(channel, spend[channel].sum())
+        levels = spend[channel, cell] + np.array([0, steps[channel, cell]])
+        usual = outlook.caused(channel, cell, current[channel, cell, None])
+        responses.append(np.c_[brought.caused(channel, cell, levels), usual])
+    planned, nudged, today = np.transpose(responses, (2, 1, 0))
+
+    amounts = {
+        "current_spend": current.ravel(),
+        "planned_spend": spend.ravel(),
+        "observed": brought.observed_range.reshape(2, -1),
+        "gain": _difference(planned, today),
+    }
+    slopes = (nudged - planned).mean(axis=0) / steps.ravel()
+    rows = [
+        row | {"extrapolation": extrapolation(sums["planned_spend"], sums.pop("observed"))} | sums
+        for row, _, sums in channel_rows(outlook.data, amounts, spend.ravel(), slopes)
+    ]
+    summary = gain_row(spend.sum(), planned.sum(axis=1), current.sum(), today.sum(axis=1), margin)
+    weeks = outlook.horizon_weeks
+    summary |= {"horizon_weeks": weeks, "total_budget": spend.sum() * weeks}
+    return pd.DataFrame(rows), pd.DataFrame([summary])
+
+
+def _difference(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.where(np.abs(one - other) > ROUNDING * np.abs(other), one - other, 0)
+
+
+def _estimate(name: str, draws: np.ndarray) -> dict[str, float]:
+    mean, lower, upper = map(float, summarise(draws).values())
+    return {name: mean, f"{name}_lower": lower, f"{name}_upper": upper}

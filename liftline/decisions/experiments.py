@@ -1,0 +1,173 @@
+"""Which test to run next, if any.
+
+    ENBS = margin x effective weeks x EVSI - cost
+
+The expected net benefit of sampling uses what the test would really teach, not the value of
+perfect information, which would favour the cheapest test whatever it measured.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from liftline.config.plan import Designs, Plan
+from liftline.decisions.budget import BudgetProblem
+from liftline.decisions.designs import Design, Trials
+from liftline.decisions.information import evsi
+from liftline.evidence.study import Study
+from liftline.model.state import State
+from liftline.tables.decisions import EXPERIMENT_PLAN
+from liftline.weeks import WEEK
+
+FIXED_COST_SHARE = 0.01  # of a week's spend; at nil, a test too blunt to teach could still pay
+NEGLIGIBLE = 1e-6  # of the plan's response: a test that adds less changes no plan
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A test's standard error, by its length and its share of the market.
+
+    The tested share p has p of the weekly variance, and a control scaled from the rest adds to it:
+    p / (1 - p) in all. The control cancels the moving level. Beyond half there is no such control,
+    and the market's own past, which cannot, takes its place.
+    """
+
+    noise_variance: float
+    level_variance: float
+    multiple: float = 1.0
+    source: str = "data"
+
+    @classmethod
+    def of(cls, state: State, studies: Sequence[Study], settings: Designs) -> Self:
+        """The data's noise, scaled to match the user's figure, or else past tests."""
+        noise, level = (
+            float(((sd * state.history.scales.target) ** 2).mean(axis=0).sum())
+            for sd in (state.parameters.noise_sd, state.parameters.level_sd)
+        )
+        unscaled = cls(noise, level).se
+        if settings.se:
+            multiple = settings.se / unscaled(settings.se_weeks, settings.se_share)
+            return cls(noise, level, float(multiple), "settings")
+        multiples = [
+            study.se / unscaled(((study.read_out_end - study.start).days + 1) / 7, study.share)
+            for study in studies
+            if study.credibility > 0 and study.kind != "validation"
+        ]
+        if multiples:
+            return cls(noise, level, float(np.median(multiples)), "past_tests")
+        return cls(noise, level)
+
+    def se(self, weeks: float, share: np.ndarray | float) -> np.ndarray:
+        """Of the lift in the tested market, totalled over `weeks` of read-out."""
+        walk = weeks * (weeks + 1) * (2 * weeks + 1) / 6
+        compared = np.minimum(share, 0.5)
+        variance = weeks * self.noise_variance + (share > compared) * walk * self.level_variance
+        return self.multiple * np.sqrt(variance * compared / (1 - compared))
+
+
+def experiment_plan_table(
+    problem: BudgetProblem,
+    plan: Plan,
+    studies: Sequence[Study],
+    channel_values: np.ndarray,
+    drift_audit_passed: bool,
+) -> pd.DataFrame:
+    """The best size, length and share for each channel and kind, best first.
+
+    `channel_values` (channel,) is each channel's EVPI.
+    """
+    trials = Trials(problem, plan.tests)
+    designs = list(trials.designs(channel_values))
+    if not designs:
+        return pd.DataFrame(columns=[column.name for column in EXPERIMENT_PLAN.columns])
+    precision = Precision.of(problem.outlook.state, studies, plan.tests)
+    shares, cooldown = np.unique(plan.tests.shares), plan.tests.cooldown_weeks
+
+    # By design and share. A pair is valued on the gap between its two lifts.
+    markets = np.array([[design.markets] for design in designs])
+    se = np.array([precision.se(d.weeks + cooldown, shares / d.markets) for d in designs])
+    measured, whole = trials.lifts(designs)
+    value = evsi(problem, measured, se * np.sqrt(markets) / shares)
+    ceiling = [
+        np.inf if d.kind == "contrast" else channel_values[d.arms[0].channel] for d in designs
+    ]
+    value = np.minimum(value, np.c_[ceiling])
+    value[value < NEGLIGIBLE * abs(problem.mean_response(problem.expected_plan))] = 0
+
+    changes = [[trials.spend_change(design, arm) for arm in design.arms] for design in designs]
+    extra_spend = np.array(
+        [sum(c) * d.weeks / d.markets for c, d in zip(changes, designs, strict=True)]
+    )
+    margin = plan.margin or np.nan
+    forgone = _profit_forgone(whole, extra_spend, margin, problem.shadow_price)
+    fixed_cost = plan.tests.fixed_cost
+    if fixed_cost is None:
+        fixed_cost = FIXED_COST_SHARE * problem.current.sum()
+    cost = fixed_cost + np.outer(forgone, shares)
+    weeks = _effective_weeks(problem.outlook.state, designs, plan.tests)
+    enbs = margin * weeks[:, None] * value - cost
+
+    merit = enbs if plan.margin else value
+    data = problem.outlook.data
+    rows: dict[tuple, dict] = {}
+    for index in np.argsort(-merit.max(axis=1), kind="stable"):
+        design, best = designs[index], merit[index].argmax()
+        channels = [arm.channel for arm in design.arms]
+        if (key := (design.kind, *channels)) in rows:
+            continue
+        arm_share = shares[best] / design.markets
+        rows[key] = {
+            "rank": len(rows) + 1,
+            "kind": design.kind,
+            "channel": data.channels[channels[0]],
+            "from_channel": data.channels[channels[1]] if design.kind == "contrast" else None,
+            "start": data.last_week + (design.delay + 1) * WEEK,
+            "weeks": design.weeks,
+            "cooldown_weeks": cooldown,
+            "share": arm_share,
+            "spend": arm_share * trials.control_spend(design, channels[0]),
+            "spend_change": arm_share * changes[index][0],
+            "se": se[index, best],
+            "se_source": precision.source,
+            "evsi": value[index, best],
+            "effective_weeks": weeks[index],
+            "cost": cost[index, best],
+            "enbs": enbs[index, best],
+        }
+    verdict = _verdict(bool(plan.margin), merit.max() > 0, drift_audit_passed)
+    return pd.DataFrame(list(rows.values())).assign(verdict=verdict)
+
+
+def _verdict(has_margin: bool, pays: bool, drift_audit_passed: bool) -> str:
+    if not has_margin:
+        return "needs_margin"
+    # A model that misses drift grows too sure of itself, and would stop for the wrong reason.
+    return "run" if pays else "none_pays" if drift_audit_passed else "withheld"
+
+
+def _profit_forgone(
+    lift: np.ndarray, extra_spend: np.ndarray, margin: float, shadow_price: float
+) -> np.ndarray:
+    """Money counts at its face value, or at what it earns in the plan, whichever costs more.
+
+    Otherwise, on a budget that is too big, any cut would pass for a free test.
+    """
+    at_face, in_plan = extra_spend, margin * shadow_price * extra_spend
+    return np.maximum(np.fmax(at_face, in_plan) - margin * lift, 0)
+
+
+def _effective_weeks(state: State, designs: Sequence[Design], settings: Designs) -> np.ndarray:
+    """(design,) weeks after the read-out, each at the share of its doubt not due to new drift."""
+    effect = state.current_effect
+    doubt = effect.var(axis=0) / effect.mean(axis=0) ** 2
+    drift = (state.parameters.drift_sd**2).mean(axis=0)
+    rates = np.divide(drift, doubt, out=np.zeros_like(drift), where=doubt > 0)
+    totals = []
+    for design in designs:
+        known = design.delay + design.weeks + settings.cooldown_weeks
+        ages = np.arange(known, settings.payoff_weeks) - design.delay - design.weeks / 2
+        totals.append((1 / (1 + max(rates[arm.channel] for arm in design.arms) * ages)).sum())
+    return np.array(totals)

@@ -1,0 +1,155 @@
+"""Questions put to a project's stored posterior. Nothing is fitted, and nothing written."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from liftline.config.inputs import FileFormat
+from liftline.config.plan import BUDGET_KEYS, Plan
+from liftline.config.reference import keys_beside
+from liftline.config.section import name_key
+from liftline.decisions.advice import Advice
+from liftline.decisions.comparison import evaluation_tables
+from liftline.decisions.outlook import Outlook
+from liftline.decisions.plan import budget_problem, reference_spend
+from liftline.errors import InputError, suggest
+from liftline.evidence.study import studies_from_table
+from liftline.files.output import OutputFolder
+from liftline.files.plan_file import read_plan_file
+from liftline.files.posterior import load_state
+from liftline.files.project import Project
+from liftline.model.state import State
+from liftline.results.returns import returns_over
+from liftline.tables.inputs import PRIOR_STORE
+from liftline.tables.results import MODEL_RUNS
+from liftline.weeks import last_day, week_of
+
+type Day = date | str
+
+
+@dataclass(frozen=True)
+class StoredWeek:
+    project: Project
+    week: date
+    state: State
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str], day: Day | None = None) -> Self:
+        """By default the newest good week. One that failed a gate is refused."""
+        project = Project.open(folder)
+        output = OutputFolder.of(project)
+        if not (fitted := output.weeks(MODEL_RUNS)):
+            raise InputError("Nothing has been fitted yet. Run `liftline run` first.")
+        if day is None:
+            week = output.latest_week() or fitted[-1]
+        elif (week := week_of(_date(day), fitted[-1].weekday())) not in fitted:
+            raise InputError(
+                f"The week of {week} has not been fitted; the newest is {fitted[-1]}. "
+                f"Name that, or run `liftline run --week {week}`."
+            )
+        if not output.read(MODEL_RUNS, week)["passed"].item():
+            raise InputError(
+                f"The week of {week} failed a gate, so its returns and plan are withheld. "
+                "Its `health` table says why. Mend that, or name an earlier week."
+            )
+        return cls(project, week, load_state(output.posterior_path(week)))
+
+    def newer_week(self) -> date | None:
+        """A later week that was fitted but not published."""
+        output = OutputFolder.of(self.project)
+        newest = output.weeks(MODEL_RUNS)[-1]
+        return newest if newest > (output.latest_week() or newest) else None
+
+    def plan_with(self, changes: Mapping[str, Any]) -> Plan:
+        """The project's `plan` settings. A change that decides the budget replaces theirs."""
+        settings = self.project.settings.plan.model_dump(exclude_defaults=True)
+        changes = {key: value for key, value in changes.items() if value is not None}
+        if changes.keys() & BUDGET_KEYS:
+            settings = {key: value for key, value in settings.items() if key not in BUDGET_KEYS}
+        for key in ("channels", "groups", "tests"):
+            if isinstance(changes.get(key), dict):
+                changes[key] = _merged(settings.get(key, {}), changes[key])
+        try:
+            return Plan.model_validate(settings | changes)
+        except ValidationError as error:
+            raise InputError(*map(_explained, error.errors())) from None
+
+    def advice(self, plan: Plan) -> Advice:
+        output = OutputFolder.of(self.project)
+        problem = budget_problem(
+            self.state, plan, self._reference(plan), self.project.settings.seed
+        )
+        run = output.read(MODEL_RUNS, self.week).iloc[0].dropna()
+        studies = studies_from_table(output.read(PRIOR_STORE, self.week))
+        return Advice(problem, plan, studies, bool(run.get("drift_audit_passed", False)))
+
+    def evaluation(self, plan: Plan, file: FileFormat) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """By channel, and in all. A file with dates sets its own horizon."""
+        reference = self._reference(plan)
+        schedule = self._read(Path(file.path), file, self._outlook(reference, plan.horizon_weeks))
+        plan = plan.model_copy(update={"horizon_weeks": schedule.shape[-1]})
+        outlook = self._outlook(self._reference(plan), plan.horizon_weeks)
+        return evaluation_tables(outlook, schedule, plan.margin)
+
+    def returns(self, first: Day, last: Day) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """By channel and for all media, over the whole weeks that hold those days."""
+        data, first, last = self.state.history.data, _date(first), _date(last)
+        if first > last:
+            raise InputError(f"The period starts ({first}) after it ends ({last}). Swap the dates.")
+        if first < data.first_week or last > last_day(data.last_week):
+            raise InputError(
+                f"The fit of {self.week} covers {data.first_week} to {last_day(data.last_week)}. "
+                "Choose a period within that."
+            )
+        start, end = ((day - data.first_week).days // 7 for day in (first, last))
+        period = {"first_day": data.weeks[start], "last_day": last_day(data.weeks[end])}
+        by_channel, totals = (
+            table.drop(columns="window").assign(**period)
+            for table in returns_over(self.state, {"period": range(start, end + 1)})
+        )
+        return by_channel, totals
+
+    def _outlook(self, reference: np.ndarray, horizon_weeks: int) -> Outlook:
+        return Outlook.of(self.state, reference, horizon_weeks, self.project.settings.seed)
+
+    def _reference(self, plan: Plan) -> np.ndarray:
+        spend = reference_spend(self.state.history.data, plan)
+        if isinstance(file := plan.reference, str):
+            return spend
+        usual = self._outlook(spend, plan.horizon_weeks)
+        return self._read(self.project.path(file.path), file, usual)[..., : plan.horizon_weeks]
+
+    def _read(self, path: Path, file: FileFormat, usual: Outlook) -> np.ndarray:
+        return read_plan_file(path, file, usual, self.project.settings.date)
+
+
+def _date(day: Day) -> date:
+    try:
+        return date.fromisoformat(str(day)[:10])
+    except ValueError:
+        raise InputError(f"'{day}' is not a date. Write it as YYYY-MM-DD.") from None
+
+
+def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Limit by limit, except that a lock and other limits displace each other."""
+    merged, names = dict(settings), {name_key(name): name for name in settings}
+    for name, change in changes.items():
+        known = merged.pop(names.get(name_key(name), name), None)
+        if isinstance(known, dict) and isinstance(change, dict) and "locked" not in known | change:
+            change = known | change
+        merged[name] = change
+    return merged
+
+
+def _explained(error: Any) -> str:
+    location, what = error["loc"], error["msg"].removeprefix("Value error, ") + "."
+    if error["type"] == "extra_forbidden":
+        what = f"unknown key. {suggest(str(location[-1]), keys_beside(('plan', *location)))}"
+    return f"{'.'.join(map(str, ('plan', *location)))}: {what}"
