@@ -1,21 +1,15 @@
-"""The week's verdict, and its move into `latest/`."""
+"""The week's verdict."""
 
-from datetime import date
-
-import dagster as dg
 import pandas as pd
 
-from assets.weekly import BACKFILL_POLICY, Week, failing_visibly, stage
+from assets.weekly import Week, stage
 from liftline.results import health as checks
 from liftline.results.gates import gate_findings
 from liftline.tables.backtest import BACKTEST_SCORES
-from liftline.tables.catalogue import ESTIMATES
 from liftline.tables.evidence import CALIBRATION_EFFECTS
 from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.verdicts import HEALTH
-from resources.sources import SourceFiles
-from resources.store import OutputStore
 
 
 @stage(
@@ -41,29 +35,6 @@ def health(week: Week) -> pd.DataFrame:
             checks.reference_finding(data, settings.plan),
         ]
     return pd.DataFrame(findings)
-
-
-def latest_asset(partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
-    @dg.asset(
-        group_name="publishing",
-        deps=[table.name for table in (*ESTIMATES, HEALTH)],
-        partitions_def=partitions,
-        backfill_policy=BACKFILL_POLICY,
-    )
-    def latest(
-        context: dg.AssetExecutionContext, sources: SourceFiles, store: OutputStore
-    ) -> dg.MaterializeResult:
-        """The newest good week's tables, and the status and report of the newest attempted."""
-        for key in context.partition_keys:
-            week = date.fromisoformat(key)
-            with failing_visibly(store, week):
-                findings = store.conclude(week, is_newest=week == sources.current.last_week)
-            report = dg.MetadataValue.path(store.output.report_path)
-            metadata = {"status": findings.status, "message": findings.message, "report": report}
-            context.add_asset_metadata(metadata, partition_key=key)
-        return dg.MaterializeResult()
-
-    return latest
 
 
 STAGES = (health,)

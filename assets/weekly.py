@@ -22,6 +22,7 @@ from liftline.tables.dictionary import describe
 from liftline.tables.schema import Table
 from liftline.weeks import WEEKS_PER_QUARTER
 from resources.ledger import ExperimentLedger
+from resources.options import RunOptions
 from resources.sources import SourceFiles
 from resources.store import OutputStore
 
@@ -36,6 +37,7 @@ class Week(NamedTuple):
     sources: SourceFiles
     ledger: ExperimentLedger
     store: OutputStore
+    must_refit: bool = False
 
     @property
     def settings(self) -> Settings:
@@ -56,6 +58,22 @@ class Stage:
     checks: Mapping[str, str] = field(default_factory=dict)  # names and descriptions
     faults: Callable[[Week, pd.DataFrame], Faults] = lambda week, rows: {}
     severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.ERROR
+    after_last_week: tuple[Table, ...] = ()  # which may be missing: ask `store.has`
+
+    @property
+    def deps(self) -> list[dg.AssetDep]:
+        last_week = {
+            table: dg.TimeWindowPartitionMapping(
+                start_offset=-1,
+                end_offset=0 if table in self.after else -1,
+                allow_nonexistent_upstream_partitions=True,
+            )
+            for table in self.after_last_week
+        }
+        return [
+            dg.AssetDep(table.name, partition_mapping=last_week.get(table))
+            for table in dict.fromkeys((*self.after, *last_week))
+        ]
 
     def as_asset(self, partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
         @dg.asset(
@@ -63,7 +81,7 @@ class Stage:
             description=self.table.description,
             group_name=self.group,
             kinds={"parquet"},
-            deps=[table.name for table in self.after],
+            deps=self.deps,
             metadata={"dagster/column_schema": _column_schema(self.table)},
             check_specs=[
                 dg.AssetCheckSpec(name, asset=self.table.name, description=description)
@@ -77,10 +95,11 @@ class Stage:
             sources: SourceFiles,
             ledger: ExperimentLedger,
             store: OutputStore,
+            options: RunOptions,
         ) -> Iterator[Any]:
             faults: dict[str, list[str]] = {name: [] for name in self.checks}
             for key in context.partition_keys:
-                week = Week(date.fromisoformat(key), sources, ledger, store)
+                week = Week(date.fromisoformat(key), sources, ledger, store, options.refit)
                 with failing_visibly(store, week.start):
                     try:
                         metadata, found = self._publish(week)

@@ -51,13 +51,13 @@ def demo(folder: Path) -> None:
 @main.command()
 @project_option
 @click.option("--week", type=DAY, help="Any day of it. Default: the last complete week.")
-@click.option("--refit", is_flag=True, expose_value=False, help="Fit in full, as every run does.")
-def run(folder: Path, week: datetime | None) -> None:
+@click.option("--refit", is_flag=True, help="Fit in full, even where an update would do.")
+def run(folder: Path, week: datetime | None, refit: bool) -> None:
     """Fit one week and publish its tables."""
     from pipelines import commands
 
     day: date | None = week.date() if week else None
-    sys.exit(commands.run_weeks(folder, day, day))
+    sys.exit(commands.run_weeks(folder, day, day, refit))
 
 
 @main.command()

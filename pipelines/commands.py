@@ -21,7 +21,7 @@ GATE_FAILED = 3
 DEMO_WEEKS = 3
 
 
-def run_weeks(folder: Path, first: date | None, last: date | None) -> int:
+def run_weeks(folder: Path, first: date | None, last: date | None, refit: bool = False) -> int:
     project = Project.open(folder)
     with OutputStore(folder=str(project.folder)).recording_failure(week=None):
         sources = Sources.open(project, local_now().date())
@@ -32,7 +32,7 @@ def run_weeks(folder: Path, first: date | None, last: date | None) -> int:
     for note in sources.notes:
         click.echo(note, err=True)
 
-    runner, outcomes = Runner(project), []
+    runner, outcomes = Runner(project, refit), []
     with progress_bar() as bar:
         task = bar.add_task("Fitting", total=len(weeks))
         for findings in runner.backfill(weeks) if len(weeks) > 1 else map(runner.run, weeks):

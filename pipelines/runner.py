@@ -20,7 +20,8 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 class Runner:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, refit: bool = False) -> None:
+        self._config = QUIET | {"resources": {"options": {"config": {"refit": refit}}}}
         self.project = project
         self.store = OutputStore(folder=str(project.folder))
         self._job = build_definitions(project.folder).resolve_job_def(JOB_NAME)
@@ -28,7 +29,9 @@ class Runner:
     def run(self, week: date) -> Findings:
         with dg.DagsterInstance.from_config(str(dagster_home(self.project.folder))) as instance:
             try:
-                self._job.execute_in_process(QUIET, instance=instance, partition_key=str(week))
+                self._job.execute_in_process(
+                    self._config, instance=instance, partition_key=str(week)
+                )
             except dg.Failure as failure:
                 raise InputError(str(failure.description)) from None
             except dg.DagsterExecutionInterruptedError:

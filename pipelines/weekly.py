@@ -8,11 +8,13 @@ import dagster as dg
 from tzlocal import get_localzone_name
 
 from assets import attribution, backtest, decisions, evidence, inputs, model, publishing, results
+from assets.latest import latest_asset
 from liftline.files.project import Project
 from liftline.files.sources import Sources
 from liftline.weeks import WEEK
 from resources.clock import local_now
 from resources.ledger import ExperimentLedger
+from resources.options import RunOptions
 from resources.sources import SourceFiles
 from resources.store import OutputStore
 
@@ -53,13 +55,14 @@ def build_definitions(folder: Path) -> dg.Definitions:
 
     stages = [stage for subject in SUBJECTS for stage in subject.STAGES]
     return dg.Definitions(
-        assets=[*(s.as_asset(partitions) for s in stages), publishing.latest_asset(partitions)],
+        assets=[*(s.as_asset(partitions) for s in stages), latest_asset(partitions)],
         jobs=[job],
         schedules=[weekly_schedule],
         resources={
             "sources": SourceFiles(folder=location),
             "ledger": ExperimentLedger(folder=location),
             "store": OutputStore(folder=location),
+            "options": RunOptions(),
         },
         # A process for each step would spend longer on imports than on work.
         executor=dg.in_process_executor,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from pathlib import Path
 
 import dagster as dg
 import pandas as pd
@@ -18,12 +19,21 @@ from liftline.tables.backtest import BACKTEST_FOLDS
 from liftline.tables.catalogue import ESTIMATES
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
+from liftline.tables.schema import Table
 from liftline.tables.verdicts import HEALTH, STATUS
 from resources.project import ProjectResource
 
 
 class OutputStore(ProjectResource):
     """Weekly Parquet partitions, stored posteriors and `latest/`."""
+
+    @property
+    def cache(self) -> Path:
+        """A folder for what can be computed again. Write to it with `write_whole`."""
+        return self.output.root / ".cache"
+
+    def has(self, table: Table, week: date) -> bool:
+        return self.output.path(table, week).exists()
 
     def dataset(self, week: date) -> Dataset:
         return Dataset.from_observations(self.output.read(OBSERVATIONS, week))
