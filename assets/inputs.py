@@ -1,5 +1,6 @@
 """What a week is allowed to know: its data and its experiments."""
 
+import dagster as dg
 import pandas as pd
 
 from assets.weekly import Week, stage
@@ -19,7 +20,11 @@ from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
     },
 )
 def observations(week: Week) -> pd.DataFrame:
-    return week.sources.current.observations(week.start)
+    sources = week.sources.current
+    rows = sources.observations(week.start)
+    for warning in sources.vanished_channels(week.start):
+        dg.get_dagster_logger().warning(warning)
+    return rows
 
 
 @stage(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipelines.options import project_option
+from pipelines.options import FOLDER, project_option
 
 
 @click.command()
@@ -17,4 +17,36 @@ def check(folder: Path, as_csv: bool) -> None:
     check_project(folder, as_csv)
 
 
-COMMANDS = (check,)
+@click.command()
+@click.argument("folder", type=FOLDER, default=".")
+@click.option(
+    "--from",
+    "files",
+    metavar="FILE",
+    multiple=True,
+    required=True,
+    help="Your data: CSV, TSV, Excel or Parquet. Repeat it for sales and ads in separate files.",
+)
+@click.option("--date", metavar="COLUMN", help="The date column. Default: a guess.")
+@click.option("--target", metavar="COLUMN", help="The column to explain. Default: a guess.")
+@click.option(
+    "--channel",
+    "channels",
+    metavar="COLUMN",
+    multiple=True,
+    help="A spend column. Repeat it. Default: a guess.",
+)
+def init(
+    folder: Path,
+    files: tuple[str, ...],
+    date: str | None,
+    target: str | None,
+    channels: tuple[str, ...],
+) -> None:
+    """Start a project in FOLDER from your own data."""
+    from pipelines.init import init_project
+
+    init_project(folder, files, date, target, channels)
+
+
+COMMANDS = (check, init)

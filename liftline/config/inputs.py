@@ -1,19 +1,34 @@
 """Settings that say where the data is, and how to read it."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from liftline.config.section import AnyCase, Section, name_key
+from liftline.errors import suggest
 
 MAX_CHANNELS = 100
 MAX_CONTROLS = 200
+MAX_RULES = 500
 
 # These name the other components of the `contributions` table.
 BASELINE_COMPONENTS = ("baseline", "seasonality")
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Aggregation = Literal["sum", "mean", "min", "max", "last"]
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given),
+]
+
+ENVIRONMENT_VARIABLE = re.compile(r"\$\{(\w+)\}")
+SECRET_IN_URL = re.compile(
+    r"://[^:/]*:(?P<password>.*)@|[?&;][^=&]*(?:pass|pwd|secret|token|key|odbc_connect)[^=&]*=(?P<option>[^&]*)",
+    re.I,
+)
 
 
 class FileFormat(Section):
@@ -32,26 +47,103 @@ class FileFormat(Section):
         return {"path": given} if isinstance(given, str) else given
 
 
-class Source(FileFormat):
-    date: str | None = Field(None, description="The date column, if this file names it otherwise.")
-    channel_column: str | None = Field(
-        None, description="In a file with a row per day and campaign: the channel's name."
+class Rule(Section):
+    channel: str = Field(description="The channel that the matching rows belong to.")
+    where: dict[str, Names] = Field(
+        min_length=1, description="For each column, a pattern or a list of them. `*` is any text."
     )
-    spend_column: str | None = Field(None, description="In such a file: the amount spent.")
-    ignore_channels: tuple[str, ...] = Field(
+
+
+class Source(FileFormat):
+    path: str = Field(
+        "", description="A CSV, TSV, Excel or Parquet file, or a pattern such as `ads/*.csv`."
+    )
+    url: str | None = Field(
+        None, description="In place of `path`: a SQLAlchemy URL. `${NAME}` reads the environment."
+    )
+    query: str | None = Field(None, description="The SELECT statement to run at `url`.")
+    date: str | None = Field(None, description="The date column, if this file names it otherwise.")
+    dated_by: Annotated[Literal["first_day", "last_day"], AnyCase] | None = Field(
+        None,
+        description="Which day dates a weekly row: the first, or the last if its name says so.",
+    )
+    timezone: str | None = Field(
+        None, description="Moves timestamps that have an offset to this zone, as `Europe/Paris`."
+    )
+    spend_column: str | None = Field(
+        None, description="In a file with a row per day and campaign: the amount spent."
+    )
+    channel_column: str | None = Field(None, description="In such a file: the channel's name.")
+    channel: str | None = Field(
+        None, description="In place of `channel_column`: the channel of rows that match no rule."
+    )
+    rules: tuple[Rule, ...] = Field(
+        (), max_length=MAX_RULES, description="Map campaigns to channels. The first match wins."
+    )
+    ignore_channels: Names = Field(
         (), description="In such a file: channel names to leave out of the model."
     )
+    sum_over: Names = Field((), description="Columns, such as a region, to total the rows over.")
+    multiply: dict[str, Annotated[Names, Field(min_length=2)]] = Field(
+        {}, description="New columns, each the product of others: `revenue: [orders, price]`."
+    )
     blank_spend: Annotated[Literal["refuse", "zero"], AnyCase] = Field(
-        "refuse", description="What an empty spend cell means."
+        "refuse", description="What an empty spend or `attributed` cell means."
     )
     negative_spend: Annotated[Literal["refuse", "net"], AnyCase] = Field(
         "refuse", description="`net` takes a credit from the latest spend before it."
     )
+    repeated_rows: Annotated[Literal["refuse", "sum"], AnyCase] = Field(
+        "refuse", description="`sum` counts every row, even one that looks like a repeat."
+    )
+    missing_rows: Annotated[Literal["refuse", "zero"], AnyCase] = Field(
+        "refuse", description="`zero` reads a date without a row as 0 in the summed columns."
+    )
+
+    @property
+    def is_long(self) -> bool:
+        """It has a row per day and campaign, not a column per channel."""
+        return self.spend_column is not None
+
+    @field_validator("path")
+    @classmethod
+    def _path_is_local(cls, path: str) -> str:
+        if "://" in path:
+            raise ValueError("download the file first, or for a database give `url` and `query`")
+        return path
+
+    @field_validator("url")
+    @classmethod
+    def _url_holds_no_secret(cls, url: str) -> str:
+        """The settings are shared, and recorded with results."""
+        for match in SECRET_IN_URL.finditer(url):
+            if ENVIRONMENT_VARIABLE.sub("", match["password"] or match["option"] or ""):
+                raise ValueError(
+                    "keep passwords out of this file. Write ${DB_PASSWORD} in its place, "
+                    "and set that environment variable"
+                )
+        return url
+
+    @field_validator("timezone")
+    @classmethod
+    def _timezone_is_known(cls, zone: str) -> str:
+        if zone not in (known := available_timezones()):
+            raise ValueError(f"'{zone}' is not a time zone. {suggest(zone, sorted(known))}")
+        return zone
 
     @model_validator(mode="after")
-    def _long_columns_come_together(self) -> Self:
-        if (self.channel_column is None) != (self.spend_column is None):
-            raise ValueError("give both channel_column and spend_column, or neither")
+    def _keys_come_together(self) -> Self:
+        if bool(self.path) == bool(self.url) or bool(self.url) != bool(self.query):
+            raise ValueError("give either `path`, or both `url` and `query`")
+        if self.is_long != bool(self.channel_column or self.channel or self.rules):
+            raise ValueError(
+                "campaign rows need `spend_column`, and with it `channel_column`, `channel` "
+                "or `rules`"
+            )
+        if self.channel_column and self.channel:
+            raise ValueError("give `channel_column` or `channel`, not both")
+        if self.is_long and self.sum_over:
+            raise ValueError("campaign rows are always summed; remove `sum_over`")
         return self
 
 
@@ -67,7 +159,8 @@ class Channel(Section):
 
 class Inputs(Section):
     sources: tuple[Source, ...] = Field(
-        min_length=1, description="Files, joined by week. An entry is a path or a mapping."
+        min_length=1,
+        description="Files and queries, joined by week. An entry is a path or a mapping.",
     )
     date: str = Field(description="The date column.")
     target: str = Field(description="The column to explain, such as revenue.")
@@ -78,6 +171,9 @@ class Inputs(Section):
     )
     controls: tuple[str, ...] = Field(
         (), max_length=MAX_CONTROLS, description="Numeric columns that also move the target."
+    )
+    aggregate: dict[str, Annotated[Aggregation, AnyCase]] = Field(
+        {}, description="By column: how rows become a week. Controls are averaged, others summed."
     )
     experiments: FileFormat | None = Field(
         None, description="The file of lift tests: a path or a mapping."
@@ -115,6 +211,17 @@ class Inputs(Section):
         for name in (*self.channels, *self.controls):
             if name in BASELINE_COMPONENTS:
                 raise ValueError(f"'{name}' names a part of the model; rename the column")
+        return self
+
+    @model_validator(mode="after")
+    def _aggregates_name_columns(self) -> Self:
+        columns = [name for c in self.channels.values() for name in (c.spend, c.attributed) if name]
+        known = [self.target, *self.channels, *columns, *self.controls]
+        for name in self.aggregate:
+            if name_key(name) not in map(name_key, known):
+                raise ValueError(
+                    f"`aggregate` names '{name}', which is not read. {suggest(name, known)}"
+                )
         return self
 
 

@@ -52,7 +52,7 @@ def _rows(section: type[Section], prefix: str) -> Iterator[str]:
 
 
 def _shown(default: Any) -> str:
-    return "none" if default in (None, ()) else f"`{json.dumps(default).strip('"')}`"
+    return "none" if default in (None, (), {}, "") else f"`{json.dumps(default).strip('"')}`"
 
 
 def _choices(annotation: Any) -> tuple[str, ...]:

@@ -6,16 +6,41 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+import pandas as pd
 from dateutil import parser
 
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
+from liftline.files.cells import Cells
 
 ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
 THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[T ,].*)?")
 SPREADSHEET_SERIAL = re.compile(r"[3-7]\d{4}(\.\d+)?")
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 YEARS = range(1970, 2200)
+TIME_OF_DAY = r"[T ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])? ?([A-Z]{1,4})?([-+][\d:]{2,5})?$"
+WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+ ?(Z|UTC|[-+][\d:]{2,5})"
+# Some 140 years of days. A column with more is not one of dates, and would be slow to find so.
+MAX_DISTINCT_DATES = 50_000
+NO_DAY = 0
+
+
+def parse_days(cells: Cells, file_format: FileFormat, timezone: str | None = None) -> np.ndarray:
+    """The ordinal of each distinct cell's date, or `NO_DAY`. Quick on millions of timestamps."""
+    text = cells.distinct.astype(str)
+    if timezone and (has_offset := text.str.fullmatch(WITH_OFFSET)).any():
+        stamps = text[has_offset].str.replace(r" ?UTC", "Z", regex=True)
+        moments = pd.to_datetime(stamps, utc=True, format="ISO8601", errors="coerce").dropna()
+        text[moments.index] = moments.dt.tz_convert(timezone).dt.tz_localize(None).astype(str)
+    codes, days = pd.factorize(text.str.replace(TIME_OF_DAY, "", regex=True))
+    if len(days) > MAX_DISTINCT_DATES:
+        raise InputError(
+            f"{file_format.path} has {len(days):,} different dates, such as '{days[0]}'. "
+            "Check that `date` names the right column, and write its dates as YYYY-MM-DD."
+        )
+    dates = parse_dates(days, file_format, is_calendar=True).values()
+    return np.array([day.toordinal() if day else NO_DAY for day in dates], np.int32)[codes]
 
 
 def parse_dates(
@@ -43,6 +68,10 @@ def parse_dates(
                     f"as YYYY-MM-DD, or set this file's `date_order` to one of {', '.join(ORDERS)}."
                 )
     return dict(zip(distinct, best, strict=True))
+
+
+def could_be_date(cell: Any) -> bool:
+    return any(_parse(cell, order) for order in ORDERS.values())
 
 
 def _parse(cell: Any, order: str) -> date | None:

@@ -13,10 +13,9 @@ from liftline.errors import InputError, suggest
 from liftline.evidence.entry import COLUMNS, Arm, Entry
 from liftline.evidence.ledger import MAX_STUDIES
 from liftline.files.dates import parse_dates
-from liftline.files.numbers import parse_numbers
+from liftline.files.numbers import DASHES, parse_numbers
 from liftline.files.project import Project
 from liftline.files.sheet import Sheet, read_sheet
-from liftline.files.source import DASHES
 
 MAX_ROWS = 4 * MAX_STUDIES
 TEXT_COLUMNS = ("id", "channel", "kind", "basis", "pair", "likelihood")

@@ -1,20 +1,24 @@
 """Numbers as people write them: with currency signs, grouped digits and either decimal mark."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from liftline.errors import InputError
+from liftline.files.cells import Cells
 from liftline.files.sheet import Sheet
 
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[£¥\u20a0-\u20c0]|\b[A-Z]{3}\b|\bkr\b\.?|zł|Kč")
 IGNORED = re.compile(r"(?<!\d)\s|\s(?!\d)|^'")
+# How ad platforms and accounting formats write "nothing".
+DASHES = ("-", "--", "\u2013", "\u2014", "$-", "$ -")
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
@@ -29,44 +33,123 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
-def parse_numbers(columns: Mapping[str, pd.Series], sheet: Sheet) -> dict[str, pd.Series]:
-    """NaN where a cell is blank or no number.
+# What most cells look like. These are read in bulk, and the others one at a time.
+PLAIN = {
+    mark: rf"-?([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)([{mark}][0-9]+)?"
+    for mark, group in (".,", ",.")
+}
+NEVER = np.iinfo(np.int32).max
 
-    A column's decimal mark is the one under which more of it reads. Where both read it, and
-    differently, the file's other columns decide.
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """A column read with each decimal mark, and the evidence for each as it came to light.
+
+    Evidence is dated, so that what a later row holds cannot change how an earlier one reads.
     """
-    marks = [sheet.format.decimal] if sheet.format.decimal else list(PATTERNS)
-    readings = {
-        name: {mark: _parse_column(cells, mark) for mark in marks}
-        for name, cells in columns.items()
-    }
-    likeliest = {name: _marks_that_read_most(by_mark) for name, by_mark in readings.items()}
-    shown = {found[0] for found in likeliest.values() if len(found) == 1}
+
+    name: str
+    cells: Cells
+    by_mark: dict[str, np.ndarray]  # for each distinct cell; NaN where it is no number
+    only_with: dict[str, np.ndarray]  # sorted dates of the cells that need this mark
+    first_ambiguous: tuple[int, int]  # the date and row position of a cell that reads two ways
+    currencies: dict[str, int]  # each sign's first date
+
+    @classmethod
+    def read(cls, name: str, cells: Cells, decimal: str | None, when: np.ndarray | int = 0) -> Self:
+        """`when` dates each row, and is `NEVER` for one that is not used."""
+        by_mark, unusual = _parse_distinct(cells.distinct)
+        seen = np.full(len(cells.distinct), NEVER, np.int32)
+        np.minimum.at(seen, cells.codes, when)
+        currencies: dict[str, int] = {}
+        for index, cell in unusual.items():
+            if isinstance(cell, str) and re.search(r"\d", cell):
+                for sign in CURRENCY.findall(cell):
+                    currencies[sign] = min(currencies.get(sign, NEVER), seen[index])
+
+        by_mark = {decimal: by_mark[decimal]} if decimal else by_mark
+        reads = {mark: ~np.isnan(values) for mark, values in by_mark.items()}
+        always = np.logical_and.reduce(list(reads.values()))
+        only_with = {mark: np.sort(seen[read & ~always]) for mark, read in reads.items()}
+        first_ambiguous = (NEVER, 0)
+        if not decimal and (differs := always & (by_mark["."] != by_mark[","])).any():
+            dates = np.where(differs[cells.codes], when, NEVER)
+            first_ambiguous = (int(dates.min()), int(dates.argmin()))
+        return cls(name, cells, by_mark, only_with, first_ambiguous, currencies)
+
+    def values(self, mark: str) -> np.ndarray:
+        return self.by_mark[mark][self.cells.codes]
+
+    def likeliest_marks(self, until: int) -> list[str]:
+        counts = {mark: seen.searchsorted(until, "right") for mark, seen in self.only_with.items()}
+        return [mark for mark, count in counts.items() if count == max(counts.values())]
+
+
+def choose_marks(
+    columns: Sequence[NumberColumn], sheet: Sheet, until: int = 0
+) -> tuple[tuple[str, ...], list[str]]:
+    """Each column's decimal mark on the evidence up to a date, and what that leaves in doubt.
+
+    It is the one under which more of the column reads. Where both read it, and differently,
+    the file's other columns decide.
+    """
+    likeliest = [column.likeliest_marks(until) for column in columns]
+    shown = {found[0] for found in likeliest if len(found) == 1}
     if not shown and sheet.is_comma_separated:
         shown = {"."}
 
-    numbers = {}
-    for name, cells in columns.items():
-        _refuse_mixed_currencies(name, cells, sheet)
-        found = [mark for mark in likeliest[name] if mark in shown] or likeliest[name]
-        one, other = readings[name][found[0]], readings[name][found[-1]]
-        if (differs := (one - other).abs() > 0).any():
-            row = differs.idxmax()
-            raise InputError(
-                f"{sheet.format.path}, row {row}, column '{name}': '{cells[row]}' could be "
-                f'{one[row]:g} or {other[row]:g}. Set this file\'s `decimal` to "." or ",".'
+    marks, problems = [], []
+    for column, found in zip(columns, likeliest, strict=True):
+        found = [mark for mark in found if mark in shown] or found
+        marks.append(found[0])
+        signs = sorted(sign for sign, seen in column.currencies.items() if seen <= until)
+        if len(signs) > 1:
+            problems.append(
+                f"{sheet.format.path}, column '{column.name}' mixes {' and '.join(signs)}. "
+                "Use one currency."
             )
-        numbers[name] = one
-    return numbers
+        seen, position = column.first_ambiguous
+        if len(found) > 1 and seen <= until:
+            one, other = (column.values(mark)[position] for mark in found)
+            problems.append(
+                f"{sheet.place(position)}, column '{column.name}': '{column.cells[position]}' "
+                f'could be {one:g} or {other:g}. Set this file\'s `decimal` to "." or ",".'
+            )
+    return tuple(marks), problems
 
 
-def _marks_that_read_most(by_mark: dict[str, pd.Series]) -> list[str]:
-    most = max(values.count() for values in by_mark.values())
-    return [mark for mark, values in by_mark.items() if values.count() == most]
+def parse_numbers(columns: Mapping[str, pd.Series], sheet: Sheet) -> dict[str, pd.Series]:
+    """NaN where a cell is blank or no number. The columns may hold different rows."""
+    rows = pd.DataFrame(index=sorted({row for cells in columns.values() for row in cells.index}))
+    read = [
+        NumberColumn.read(name, Cells.of(cells.reindex(rows.index)), sheet.format.decimal)
+        for name, cells in columns.items()
+    ]
+    marks, problems = choose_marks(read, Sheet(sheet.format, rows, sheet.is_comma_separated))
+    if problems:
+        raise InputError(*problems)
+    return {
+        column.name: pd.Series(column.values(mark), rows.index, name=cells.name).loc[cells.index]
+        for column, mark, cells in zip(read, marks, columns.values(), strict=True)
+    }
 
 
-def _parse_column(cells: pd.Series, decimal: str) -> pd.Series:
-    return cells.map({cell: _parse(cell, decimal) for cell in cells.unique()}).astype(float)
+def _parse_distinct(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]:
+    """The values under each mark, and the cells that were not plain."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return dict.fromkeys(PATTERNS, cells.to_numpy(float, na_value=np.nan)), cells[:0]
+    by_mark = {mark: np.full(len(cells), np.nan) for mark in PATTERNS}
+    is_plain = np.zeros(len(cells), bool)
+    if cells.dtype != object:
+        for mark, group in (".,", ",."):
+            matches = cells.str.fullmatch(PLAIN[mark]).to_numpy(bool)
+            digits = cells[matches].str.replace(group, "").str.replace(",", ".")
+            by_mark[mark][matches] = digits.astype("float64[pyarrow]").to_numpy(float) + 0.0
+            is_plain |= matches
+    unusual = cells[~is_plain]
+    for mark, values in by_mark.items():
+        values[~is_plain] = [_parse(cell, mark) for cell in unusual]
+    return by_mark, unusual
 
 
 def _parse(cell: Any, decimal: str) -> float:
@@ -92,12 +175,3 @@ def _parse(cell: Any, decimal: str) -> float:
         return np.nan
     whole = re.sub(r"\D", "", match["whole"])
     return sign * float(f"0{whole}.{match['fraction'] or 0}{match['power'] or ''}") / divisor + 0.0
-
-
-def _refuse_mixed_currencies(name: str, cells: pd.Series, sheet: Sheet) -> None:
-    amounts = (cell for cell in cells.unique() if isinstance(cell, str) and re.search(r"\d", cell))
-    signs = sorted({sign for cell in amounts for sign in CURRENCY.findall(cell)})
-    if len(signs) > 1:
-        raise InputError(
-            f"{sheet.format.path}, column '{name}' mixes {' and '.join(signs)}. Use one currency."
-        )

@@ -28,7 +28,7 @@ class Project:
         if not (folder / SETTINGS_FILE).is_file():
             raise InputError(
                 f"There is no {SETTINGS_FILE} in {folder}. "
-                "Name the project's folder with -p, or make an example with `liftline demo`."
+                "Name the project's folder with -p, or start one with `liftline init`."
             )
         try:
             given = YAML(typ="safe").load(read_text(folder / SETTINGS_FILE))
@@ -36,9 +36,11 @@ class Project:
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             place = f"{SETTINGS_FILE}, line {mark.line + 1}" if mark else SETTINGS_FILE
+            # The parser would quote a repeated key's values, and one may be a password.
+            problem = str(getattr(error, "problem", error)).partition(" with value ")[0]
             raise InputError(
-                f"{place}: {getattr(error, 'problem', error)}. "
-                "Indent with spaces, and quote names that hold punctuation."
+                f"{place}: {problem}. Indent with spaces, and quote any name, pattern or URL "
+                "that holds punctuation."
             ) from None
         except ValidationError as error:
             raise InputError(*_explain(error.errors())) from None
@@ -58,11 +60,12 @@ def _explain(errors: list[Any]) -> list[str]:
         elif error["type"] == "model_type":
             what = "expected `key: value` lines here."
         elif error["type"] != "extra_forbidden":
-            what = error["msg"].removeprefix("Value error, ") + "."
+            what = error["msg"].removeprefix("Value error, ")
+            what += "" if what.endswith((".", "?")) else "."
         elif location[-1] in NOT_YET_SUPPORTED:
             what = "this version does not support it. Remove the key."
         else:
             what = f"unknown key. {suggest(str(location[-1]), keys_beside(location))}"
-        key = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
+        key = ".".join(str(part + 1) if isinstance(part, int) else str(part) for part in location)
         problems.append(f"{SETTINGS_FILE}, {key}: {what}" if key else f"{SETTINGS_FILE}: {what}")
     return problems

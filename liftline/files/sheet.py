@@ -1,119 +1,128 @@
 """The table inside a user's file, without the titles, totals and notes around it."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from liftline.config.inputs import FileFormat
 from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
-from liftline.files.text import read_bytes, read_text
+from liftline.files.cells import Cells, tidy
+from liftline.files.grid import SEPARATORS, Grid, read_grids, refuse_too_large
 
-SEPARATORS = ",;\t|"
-MAX_TITLE_ROWS = 50
-TOTALS_LABEL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?", re.I
-)
-
-type Rows = list[tuple[int, list[Any]]]  # each with its number, as an editor shows it
+TOTALS_LABEL = r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?"
+MAX_LISTED = 100  # faults of one kind in one column; further ones are counted
 
 
 @dataclass(frozen=True)
 class Sheet:
     format: FileFormat
-    cells: pd.DataFrame  # text is stripped, and blanks are ""; the index holds row numbers
+    cells: pd.DataFrame  # the index holds row numbers
     is_comma_separated: bool = False
+    problems: tuple[str, ...] = ()  # of rows that could not be split, and are not in `cells`
+    # Where several files are stacked: each one's name, and the position of its first row.
+    files: tuple[tuple[str, int], ...] = ()
+    _coded: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
 
     def has(self, name: str) -> bool:
-        return name_key(name) in map(name_key, self.cells.columns)
+        return name_key(name) in self._keys
 
     def column(self, name: str) -> pd.Series:
-        found = [i for i, label in enumerate(self.cells) if name_key(label) == name_key(name)]
-        if len(found) > 1:
+        if self._keys.count(name_key(name)) > 1:
             raise InputError(f"{self.format.path} has two columns named '{name}'. Rename one.")
-        if not found:
+        if not self.has(name):
             known = list(self.cells.columns)
             raise InputError(f"{self.format.path} has no column '{name}'. {suggest(name, known)}")
-        return self.cells.iloc[:, found[0]]
+        return self.cells.iloc[:, self._keys.index(name_key(name))]
+
+    def coded(self, name: str) -> Cells:
+        column = self.column(name)
+        if name_key(name) not in self._coded:
+            self._coded[name_key(name)] = Cells.of(column)
+        return self._coded[name_key(name)]
+
+    def place(self, position: int) -> str:
+        file = self.files[self.file_numbers[position]][0] if self.files else self.format.path
+        return f"{file}, row {self.cells.index[position]}"
+
+    @cached_property
+    def file_numbers(self) -> np.ndarray:
+        """For each row, the position of its file in `files`."""
+        sizes = np.diff([*(start for _, start in self.files or [("", 0)]), len(self.cells)])
+        return np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [name_key(label) for label in self.cells.columns]
 
 
 def read_sheet(path: Path, file_format: FileFormat, key_column: str) -> Sheet:
-    """The header is the first row that names `key_column`."""
-    if path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".xlsm"):
-        return Sheet(file_format, _typed_cells(path, file_format, key_column))
-
-    text = read_text(path)
-    first_rows = {sep: list(islice(_split(text, sep, path), MAX_TITLE_ROWS)) for sep in SEPARATORS}
-    for separator, rows in first_rows.items():
-        if _header_position(rows, key_column) is not None:
-            cells = _body(list(_split(text, separator, path)), key_column, file_format)
-            return Sheet(file_format, cells, is_comma_separated=separator == ",")
-    raise _no_header([row for rows in first_rows.values() for row in rows], key_column, file_format)
+    """The header is the first row that names `key_column`. Text is stripped, and blanks are ""."""
+    sheet = find_table(read_grids(path, file_format.path), file_format, key_column)
+    if sheet.problems:
+        raise InputError(*sheet.problems)
+    return replace(sheet, cells=_tidy_rows(sheet.cells).set_axis(sheet.cells.columns, axis=1))
 
 
-def _split(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[Any]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            yield reader.line_num, [cell.strip() for cell in row]
-    except csv.Error:
-        raise InputError(
-            f"{path.name}, row {reader.line_num}: a quotation mark is never closed, "
-            "or this is not a CSV file. Mend it, or save it as CSV, .xlsx or .parquet."
-        ) from None
-
-
-def _typed_cells(path: Path, file_format: FileFormat, key_column: str) -> pd.DataFrame:
-    content = io.BytesIO(read_bytes(path))
-    is_workbook = path.suffix.lower().startswith(".xls")
-    try:
-        if not is_workbook:
-            frame = pd.read_parquet(content)
-            frame = frame.reset_index(drop=not any(frame.index.names))
-            return _tidy(frame).rename(columns=str).set_axis(frame.index + 1)
-        book = pd.read_excel(content, sheet_name=None, header=None, dtype=object, na_filter=False)
-    except Exception as error:  # these readers raise many unrelated kinds
-        raise InputError(f"Cannot read {file_format.path} ({error}). Export it again.") from None
-
-    tabs = {name: list(enumerate(_tidy(tab).to_numpy().tolist(), 1)) for name, tab in book.items()}
-    if file_format.sheet is not None:
-        if file_format.sheet not in tabs:
-            mend = suggest(file_format.sheet, list(tabs))
+def find_table(grids: list[Grid], file_format: FileFormat, key_column: str) -> Sheet:
+    """As `read_sheet`, but cells stay in their compact form, to be read through `Cells`."""
+    is_text = [grid.name for grid in grids] == list(SEPARATORS)
+    names = [grid.name for grid in grids]
+    if file_format.sheet is not None and not is_text and any(names):
+        if file_format.sheet not in names:
+            mend = suggest(file_format.sheet, names)
             raise InputError(f"{file_format.path} has no sheet '{file_format.sheet}'. {mend}")
-        tabs = {file_format.sheet: tabs[file_format.sheet]}
-    found = [name for name, rows in tabs.items() if _header_position(rows, key_column) is not None]
-    if len(found) > 1:
+        grids = [grids[names.index(file_format.sheet)]]
+
+    found = [(g, row) for g in grids if (row := _header_position(g, key_column)) is not None]
+    if not found:
+        raise _no_header(grids, key_column, file_format)
+    if len(found) > 1 and not is_text:
         raise InputError(
             f"{file_format.path} has a '{key_column}' column on several sheets "
-            f"({', '.join(found)}). Name one with `sheet`."
+            f"({', '.join(grid.name for grid, _ in found)}). Name one with `sheet`."
         )
-    if not found:
-        raise _no_header(next(iter(tabs.values())), key_column, file_format)
-    return _body(tabs[found[0]], key_column, file_format)
+    grid, position = found[0]
+    header = [str(cell) for cell in grid.top[position]]
+    refuse_too_large(file_format.path, 0, len(header))
+    key = [name_key(name) for name in header].index(name_key(key_column))
+    rows = grid.rows_below(position)
+    keys = Cells.of(rows.iloc[:, key])
+    is_kept = _is_in_table(rows, header, key, keys)
+
+    problems = []
+    if rows.shape[1] > len(header):
+        beyond = Cells.of(rows.iloc[:, -1])
+        is_too_wide = is_kept & beyond.rows_where(beyond.text != "")
+        problems = [
+            f"{file_format.path}, row {number} has more cells than the header. "
+            "Quote any value that holds the separator, such as 1,234."
+            for number in rows.index[is_too_wide][:MAX_LISTED]
+        ]
+        is_kept &= ~is_too_wide
+    n_kept = int(is_kept.sum())
+    kept = slice(n_kept) if is_kept[:n_kept].all() else is_kept  # a slice copies nothing
+    cells = rows.iloc[kept, : len(header)].set_axis(header, axis=1)
+    sheet = Sheet(file_format, cells, is_text and grid.name == ",", tuple(problems))
+    sheet._coded[name_key(key_column)] = Cells(keys.codes[kept], keys.distinct)
+    return sheet
 
 
-def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
-    filled = frame.astype(object).where(frame.notna(), "")
-    return filled.map(lambda cell: cell.strip() if isinstance(cell, str) else cell).astype(object)
-
-
-def _header_position(rows: Rows, key_column: str) -> int | None:
-    for position, (_, row) in enumerate(rows[:MAX_TITLE_ROWS]):
-        names = [name_key(str(cell)) for cell in row if cell != ""]
+def _header_position(grid: Grid, key_column: str) -> int | None:
+    for position, row in enumerate(grid.top if grid.name else grid.top[:1]):
+        names = [name_key(str(cell)) for cell in _filled(row)]
         if len(names) > 1 and name_key(key_column) in names:
             return position
     return None
 
 
-def _no_header(rows: Rows, key_column: str, file_format: FileFormat) -> InputError:
-    widest = max((_filled(row) for _, row in rows), key=len, default=[])
+def _no_header(grids: list[Grid], key_column: str, file_format: FileFormat) -> InputError:
+    widest = max((_filled(row) for grid in grids for row in grid.top), key=len, default=[])
     if len(widest) < 2:
         return InputError(
             f"{file_format.path} holds no table. It needs a header with '{key_column}'."
@@ -122,33 +131,39 @@ def _no_header(rows: Rows, key_column: str, file_format: FileFormat) -> InputErr
     return InputError(f"{file_format.path} has no column '{key_column}'. {mend}")
 
 
+def _is_in_table(rows: pd.DataFrame, header: list[str], key: int, keys: Cells) -> np.ndarray:
+    """False for empty rows, repeated headers, totals, comments and closing notes."""
+    is_kept = np.ones(len(rows), bool)
+    text = keys.text
+    # A key that starts with a digit, as most dates do, marks a row of data.
+    is_doubtful = ~text.str.match(r"\d") & ~text.str.match(r"[A-Z][a-z]{2,8}[.,]? \d.*\d{2}$")
+    doubtful = np.flatnonzero(keys.rows_where(is_doubtful | text.str.fullmatch(TOTALS_LABEL)))
+    if not len(doubtful):
+        return is_kept
+
+    cells = _tidy_rows(rows.iloc[doubtful]).to_numpy()
+    is_filled = cells != ""
+    first = pd.Series(cells[np.arange(len(cells)), is_filled.argmax(axis=1)]).astype(str)
+    own = pd.Series(cells[:, key]).astype(str)
+    label = own.mask(own.isin(["", "--"]), first)
+    is_note = (is_filled.sum(axis=1) == 1) & ~first.str.match(r"-?\d")
+    is_kept[doubtful] = ~(
+        ~is_filled.any(axis=1)
+        | (cells[:, : len(header)] == header).all(axis=1)
+        | label.str.fullmatch(TOTALS_LABEL)
+        | (is_note & first.str.startswith("#"))
+    )
+    is_data = is_kept.copy()
+    is_data[doubtful[is_note]] = False
+    end = len(rows) - is_data[::-1].argmax() if is_data.any() else 0
+    is_kept[end:] = False
+    return is_kept
+
+
+def _tidy_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = (tidy(rows.iloc[:, index]) for index in range(rows.shape[1]))
+    return pd.DataFrame(dict(enumerate(columns)), dtype=object)
+
+
 def _filled(row: Sequence[Any]) -> list[Any]:
     return [cell for cell in row if cell != ""]
-
-
-def _body(rows: Rows, key_column: str, file_format: FileFormat) -> pd.DataFrame:
-    start = _header_position(rows, key_column) or 0
-    header = [str(cell) for cell in rows[start][1]]
-    key = [name_key(name) for name in header].index(name_key(key_column))
-    body = [(number, row) for number, row in rows[start + 1 :] if _filled(row) and row != header]
-    while body and _is_note(body[-1][1]):
-        body.pop()
-
-    kept = {}
-    for number, row in body:
-        row = row + [""] * (len(header) - len(row))
-        label = str(row[key] if row[key] not in ("", "--") else _filled(row)[0])
-        if TOTALS_LABEL.fullmatch(label) or (str(row[0]).startswith("#") and _is_note(row)):
-            continue
-        if _filled(row[len(header) :]):
-            raise InputError(
-                f"{file_format.path}, row {number} has more cells than the header. "
-                "Quote any value that holds the separator, such as 1,234."
-            )
-        kept[number] = row[: len(header)]
-    return pd.DataFrame(list(kept.values()), index=list(kept), columns=header, dtype=object)
-
-
-def _is_note(row: Sequence[Any]) -> bool:
-    filled = _filled(row)
-    return len(filled) == 1 and isinstance(filled[0], str) and not filled[0][0].isdigit()

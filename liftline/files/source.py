@@ -1,168 +1,233 @@
-"""One source file: its calendar, the variables that it holds, and their values by date."""
+"""One source's rows, each with its date and channel. No value is read yet."""
 
-from dataclasses import dataclass
-from datetime import date, timedelta
-from typing import NamedTuple, Self
+import re
+from datetime import date
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
-from liftline.config.inputs import Source
+from liftline.config.inputs import Inputs, Source
 from liftline.config.section import name_key
-from liftline.errors import InputError, suggest
-from liftline.files.dates import parse_dates
-from liftline.files.numbers import parse_numbers
-from liftline.files.project import Project
-from liftline.files.sheet import Sheet, read_sheet
+from liftline.errors import InputError
+from liftline.files.campaigns import Labels, label_columns, label_rows
+from liftline.files.cells import Cells
+from liftline.files.dates import NO_DAY, TIME_OF_DAY, parse_days
+from liftline.files.numbers import NumberColumn
+from liftline.files.origin import Origin
+from liftline.files.sheet import MAX_LISTED, Sheet
+from liftline.files.totals import CAMPAIGN_COLUMN, labelled_totals, unlabelled_totals
+from liftline.files.variables import Variable, variables_of
 
-# How ad platforms and accounting formats write "nothing".
-DASHES = ("-", "--", "\u2013", "\u2014", "$-", "$ -")
-
-
-class Variable(NamedTuple):
-    name: str
-    role: str
-    column: str  # in a file with a row per campaign: the name in its channel column
-    channel_label: str = ""  # of an attributed column: its channel's `spend`
-    value_per_unit: float = 1
+# Meta's names for the last day that a row covers.
+END_COLUMNS = ("Reporting ends", "date_stop")
+WEEK_ENDING = re.compile(r"\b(week ?)?end(ing|s|ed)?\b|^w/e\b")
 
 
-@dataclass(frozen=True)
-class SourceFile:
-    source: Source
-    sheet: Sheet
-    dates: pd.Series  # by row number
-    days_per_row: int  # 1 or 7
+class SourceRows:
+    """Days are ordinals. A row that is not data, or has no readable date, has `NO_DAY`."""
 
-    @classmethod
-    def open(cls, project: Project, source: Source) -> Self:
-        if "://" in source.path:
-            raise InputError("This version reads local files only. Download the source first.")
-        date_column = source.date or project.settings.date
-        sheet = read_sheet(project.path(source.path), source, date_column)
-        cells = sheet.column(date_column)
-        dates = cells.map(parse_dates(cells, source, is_calendar=True))
-        if problems := [
-            f"{source.path}, row {row}, column '{date_column}': '{cell}' is not a date. "
-            "Write it as YYYY-MM-DD, or delete the row if it holds totals, units or a note."
-            for row, cell in cells[dates.isna()].items()
-        ]:
-            raise InputError(*problems)
-        return cls(source, sheet, dates, _days_per_row(dates, source))
+    def __init__(self, settings: Inputs, source: Source, origin: Origin) -> None:
+        self.source, self.label = source, origin.label
+        self.date_column = source.date or settings.date
+        variables = variables_of(settings)
+        own = [*label_columns(source), *source.sum_over, *filter(None, [source.spend_column])]
+        own += [factor for factors in source.multiply.values() for factor in factors]
+        wanted = [v.column for v in variables if v.role == "attributed" or not source.is_long]
+        self.sheet = origin.read(source, self.date_column, own + wanted)
+        self.column = self.sheet.coded
+        _require_columns(self.sheet, [self.date_column, *own])
+        if self.sheet.cells.empty:
+            raise InputError(
+                *self.sheet.problems or [f"{self.label} has no rows. Add its history."]
+            )
 
-    @property
+        is_data = self._data_rows(variables)
+        dates = self.column(self.date_column)
+        self.days = parse_days(dates, self.sheet.format, source.timezone)[dates.codes]
+        self.problems = [*self.sheet.problems, *self._undated(is_data & (self.days == NO_DAY))]
+        self.days[~is_data] = NO_DAY
+        self.n_totals = int((~is_data).sum())
+
+        self.dates = np.setdiff1d(pd.unique(self.days), NO_DAY)
+        self.days_per_row = self._days_per_row()
+        if self.days_per_row == 7 and self._is_dated_by_last_day:
+            self.days[self.days != NO_DAY] -= 6
+            self.dates -= 6
+        aliases = {name_key(name): channel.spend for name, channel in settings.channels.items()}
+        aliases |= {name_key(spend): spend for spend in aliases.values()}
+        self.labels = (
+            label_rows(source, self.column, len(self.days), aliases)
+            if source.is_long
+            else Labels(np.zeros(len(self.days), np.int32), [""], [])
+        )
+
+    @cached_property
     def first_day(self) -> date:
-        return self.dates.min()
+        return date.fromordinal(max(min(first for first, _ in spans) for spans, _ in self.feeds))
 
-    @property
+    @cached_property
     def last_day(self) -> date:
-        return self.dates.max() + timedelta(days=self.days_per_row - 1)
+        return date.fromordinal(min(max(last for _, last in spans) for spans, _ in self.feeds))
 
     @property
     def weekday(self) -> int:
-        """The weekday that most rows fall on."""
-        return int(self.dates.map(date.weekday).mode().iloc[0])
+        """The weekday that most dates fall on."""
+        return int(np.bincount((self.dates - 1) % 7).argmax())
+
+    @cached_property
+    def file_spans(self) -> dict[int, tuple[int, int]]:
+        """The first and last day that each file covers, by its position in the sheet."""
+        starts = [start for _, start in self.sheet.files] or [0]
+        spans = {}
+        for number, rows in enumerate(np.split(self.days, starts[1:])):
+            if rows.any():
+                last = int(rows.max()) + self.days_per_row - 1
+                end = self._stated_end(starts[number] + int(rows.argmax()))
+                spans[number] = int(rows[rows != NO_DAY].min()), min(last, end or last)
+        return spans
+
+    @cached_property
+    def feeds(self) -> list[tuple[list[tuple[int, int]], set[int]]]:
+        """The spans and labels of each set of files that share channels.
+
+        A folder may hold one platform's months, or several platforms. In the second case, one
+        platform's export says nothing about the days that another's lacks.
+        """
+        if not self.sheet.files or self.source.missing_rows == "zero":
+            return [(list(self.file_spans.values()), set(range(len(self.labels.names))))]
+        feeds: list[tuple[list[tuple[int, int]], set[int]]] = []
+        starts = [start for _, start in self.sheet.files][1:]
+        by_file = np.split(np.where(self.days == NO_DAY, -1, self.labels.codes), starts)
+        for number, span in self.file_spans.items():
+            spans, labels = [span], set(pd.unique(by_file[number]).tolist()) - {-1}
+            for feed in [feed for feed in feeds if feed[1] & labels]:
+                feeds.remove(feed)
+                spans, labels = spans + feed[0], labels | feed[1]
+            feeds.append((spans, labels))
+        ignored = {self.labels.position(name) for name in self.source.ignore_channels}
+        return [feed for feed in feeds if feed[1] - ignored] or feeds
+
+    @cached_property
+    def is_itemised(self) -> bool:
+        """Its rows are campaigns, orders or hours, so that a day has many."""
+        if self.source.is_long or self.days_per_row == 7:
+            return self.source.is_long
+        dates = self.column(self.date_column)
+        is_timed = dates.text.str.count(TIME_OF_DAY).to_numpy() > 0
+        day_of = np.zeros(len(is_timed), np.int32)
+        day_of[dates.codes] = self.days
+        times_a_day = np.unique(day_of[is_timed], return_counts=True)[1]
+        return bool((times_a_day > 1).sum() > len(self.dates) / 4)
 
     @property
     def names(self) -> list[str]:
         """What a variable's `column` may match."""
-        if self.source.channel_column:
-            return [str(name) for name in self.sheet.column(self.source.channel_column).unique()]
-        return list(self.sheet.cells.columns)
+        columns = [*self.sheet.cells.columns, *self.source.multiply]
+        return list(filter(None, [*self.labels.names, *columns]))
+
+    def factors(self, variable: Variable) -> tuple[str, ...]:
+        """The columns whose product is the variable: usually one."""
+        is_campaigns = variable.role == "spend" and self.source.is_long
+        column = str(self.source.spend_column) if is_campaigns else variable.column
+        products = {name_key(name): factors for name, factors in self.source.multiply.items()}
+        return products.get(name_key(column), (column,))
 
     def holds(self, variable: Variable) -> bool:
-        if self.source.channel_column and variable.role == "attributed":
-            has_channel = name_key(variable.channel_label) in map(name_key, self.names)
-            return has_channel and self.sheet.has(variable.column)
-        if self.source.channel_column and variable.role != "spend":
+        if self.source.is_long and (
+            not variable.label or self.labels.position(variable.label) is None
+        ):
             return False
-        return name_key(variable.column) in map(name_key, self.names)
+        return all(map(self.sheet.has, self.factors(variable)))
 
-    def readings(self, variables: list[Variable], first_week: date, last_day: date) -> pd.DataFrame:
-        """A row for each variable and each date in the span, with where it came from.
+    @property
+    def name_columns(self) -> list[str]:
+        """Those that say what a row is about."""
+        names = [*label_columns(self.source), *self.source.sum_over]
+        campaigns = filter(CAMPAIGN_COLUMN.fullmatch, self.sheet.cells.columns)
+        return [*names, *campaigns] if self.source.is_long else names
 
-        Values outside the span are never looked at. Faults inside it are left for validation.
-        """
-        dates = self.dates[self.dates.between(first_week, last_day)]
-        calendar = pd.date_range(first_week, last_day, freq=f"{self.days_per_row}D").date
-        if problems := [
-            f"{self.source.path}, row {row}: {day} is a {day:%A}, but weeks start on a "
-            f"{first_week:%A}. Mend the date."
-            for row, day in dates[~dates.isin(calendar)].items()
-        ]:
-            raise InputError(*problems)
-
-        read = self._long if self.source.channel_column else self._wide
-        frames = []
-        for variable, rows in zip(variables, read(variables, dates), strict=True):
-            rows = pd.DataFrame({"date": calendar}).merge(rows, how="left", on="date")
-            if self.source.channel_column:  # a day without a row had no spend
-                rows.loc[rows["row"].isna(), ["row", "value"]] = 0
-            if variable.role == "spend" and self.source.negative_spend == "net":
-                rows["value"] = _net_credits(rows["value"].to_numpy())
-            rows["value"] *= variable.value_per_unit
-            frames.append(rows.assign(variable=variable.name, role=variable.role))
-        return pd.concat(frames).assign(file=self.source.path)
-
-    def _wide(self, variables: list[Variable], dates: pd.Series) -> list[pd.DataFrame]:
-        cells = {v.column: self._cells(v.column, v.role, dates) for v in variables}
-        values = parse_numbers(cells, self.sheet)
-        return [_located(dates, name, cells[name], values[name]) for _, _, name, *_ in variables]
-
-    def _long(self, variables: list[Variable], dates: pd.Series) -> list[pd.DataFrame]:
-        labels = self.sheet.column(str(self.source.channel_column))[dates.index].astype(str)
-        keys = labels.map({label: name_key(label) for label in labels.unique()})
-        columns = [variable.channel_label or variable.column for variable in variables]
-        is_known = keys.isin([name_key(name) for name in (*columns, *self.source.ignore_channels)])
-        if problems := [
-            f"{self.source.path}, row {row}: '{label}' is not a channel. {suggest(label, columns)} "
-            "Or add it to `channels`, or to this source's `ignore_channels`."
-            for row, label in labels[~is_known].drop_duplicates().items()
-        ]:
-            raise InputError(*problems)
-
-        found = []
-        for variable, label in zip(variables, columns, strict=True):
-            name = str(self.source.spend_column) if variable.role == "spend" else variable.column
-            cells = self._cells(name, variable.role, dates)
-            rows = _located(dates, name, cells, parse_numbers({name: cells}, self.sheet)[name])
-            rows = rows[keys == name_key(label)]
-            # Unreadable cells come first, so that a day's sum points at the row that spoiled it.
-            days = rows.sort_values("value", na_position="first", kind="stable").groupby("date")
-            found.append(days.first().assign(value=days["value"].sum(skipna=False)).reset_index())
-        return found
-
-    def _cells(self, column: str, role: str, dates: pd.Series) -> pd.Series:
-        cells = self.sheet.column(column)[dates.index]
-        nothing = (*DASHES, "") if self.source.blank_spend == "zero" else DASHES
-        return cells.mask(cells.isin(nothing), 0) if role in ("spend", "attributed") else cells
-
-
-def _located(dates: pd.Series, column: str, cells: pd.Series, values: pd.Series) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"date": dates, "value": values, "row": dates.index, "column": column, "cell": cells}
-    )
-
-
-def _days_per_row(dates: pd.Series, source: Source) -> int:
-    gaps = np.diff(np.unique([day.toordinal() for day in dates]))
-    if not len(gaps):
-        raise InputError(f"{source.path} has rows for {dates.nunique()} dates. Add its history.")
-    usual = int(np.bincount(gaps).argmax())
-    if usual > 7:
-        raise InputError(
-            f"{source.path} has dates about {usual} days apart. Give daily or weekly figures."
+    def _data_rows(self, variables: list[Variable]) -> np.ndarray:
+        source, columns = self.source, list(self.sheet.cells.columns)
+        cells = [self.column(name) for name in self.name_columns]
+        # Google Ads puts "Total: Account" in the first column, whichever that is.
+        first = (
+            [self.column(columns[0])] if source.is_long and columns.count(columns[0]) == 1 else []
         )
-    return 7 if usual == 7 else 1
+        is_data = ~labelled_totals(cells + first, len(self.sheet.cells))
+
+        @cache
+        def amounts() -> list[NumberColumn]:
+            summed = [v.column for v in variables if v.role in ("target", "spend")]
+            held = [source.spend_column] if source.spend_column else filter(self.sheet.has, summed)
+            return [NumberColumn.read(name, self.column(name), source.decimal) for name in held]
+
+        cells.append(self.column(self.date_column))
+        is_data[unlabelled_totals(self.sheet, cells, amounts, is_data)] = False
+        return is_data
+
+    def _undated(self, is_undated: np.ndarray) -> list[str]:
+        positions, cells = np.flatnonzero(is_undated), self.column(self.date_column)
+        problems = [
+            f"{self.sheet.place(position)}, column '{self.date_column}': '{cells[position]}' is "
+            "not a date. Write it as YYYY-MM-DD, or delete the row if it holds totals, units or a "
+            "note."
+            for position in positions[:MAX_LISTED]
+        ]
+        if len(positions) > MAX_LISTED:
+            problems.append(f"{self.label}: {len(positions) - MAX_LISTED:,} more rows lack a date.")
+        return problems
+
+    @property
+    def _is_dated_by_last_day(self) -> bool:
+        if self.source.dated_by:
+            return self.source.dated_by == "last_day"
+        return bool(WEEK_ENDING.search(name_key(self.date_column)))
+
+    def _stated_end(self, position: int) -> int | None:
+        """The last day that a row covers, where the export says."""
+        return None if self._ends is None else int(self._ends[position])
+
+    @cached_property
+    def _ends(self) -> np.ndarray | None:
+        if not (name := next(filter(self.sheet.has, END_COLUMNS), None)):
+            return None
+        # Read beside the dates, which settle the order of day and month for both.
+        both = Cells.of(pd.concat([self.sheet.column(name), self.sheet.column(self.date_column)]))
+        return parse_days(both, self.sheet.format)[both.codes[: len(self.days)]]
+
+    def _days_per_row(self) -> int:
+        gaps = np.diff(self.dates)
+        usual = int(np.bincount(gaps).argmax()) if len(gaps) else 0
+        days_per_row = 7 if usual == 7 else 1
+        if self._ends is not None and (dated := self.days != NO_DAY).any():
+            lengths = np.where(dated, self._ends - self.days + 1, 0)
+            if lengths[position := int(lengths.argmax())] > days_per_row:
+                raise InputError(
+                    *self.problems,
+                    f"{self.sheet.place(position)} covers {lengths[position]} days from "
+                    f"{date.fromordinal(self.days[position])}. Export it again, broken down by "
+                    "day, or delete the row if it holds totals.",
+                )
+        if not usual:
+            raise InputError(
+                *self.problems
+                or [f"{self.label} has rows for one date only. Add its history, by day or week."]
+            )
+        if usual > 7:
+            raise InputError(
+                *self.problems,
+                f"{self.label} has dates about {usual} days apart. Give daily or weekly figures.",
+            )
+        return days_per_row
 
 
-def _net_credits(spend: np.ndarray) -> np.ndarray:
-    """Take each credit from the latest spend before it. One that nothing covers stays negative."""
-    spend = spend.copy()
-    for index in np.flatnonzero(spend < 0):
-        for earlier in reversed(range(index)):
-            if spend[earlier] > 0:
-                taken = min(spend[earlier], -spend[index])
-                spend[earlier] -= taken
-                spend[index] += taken
-    return spend
+def _require_columns(sheet: Sheet, names: list[str]) -> None:
+    problems: list[str] = []
+    for name in dict.fromkeys(names):
+        try:
+            sheet.column(name)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*problems)

@@ -1,40 +1,83 @@
 """All of a project's sources, joined into complete weeks."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Self
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from liftline.config.section import name_key
 from liftline.config.settings import Settings
 from liftline.errors import InputError, suggest
+from liftline.files.layout import Layout
+from liftline.files.origin import Origin
 from liftline.files.project import SETTINGS_FILE, Project
-from liftline.files.source import SourceFile, Variable
-from liftline.files.validation import validate_readings
+from liftline.files.readings import Readings
+from liftline.files.source import SourceRows
+from liftline.files.validation import (
+    Fault,
+    Judge,
+    ValidationFailed,
+    by_comparison,
+    by_great_expectations,
+)
+from liftline.files.variables import Variable, variables_of
+from liftline.fingerprint import fingerprint
 from liftline.model.dataset import WHOLE_BUSINESS
-from liftline.weeks import WEEK, WEEKDAYS, WEEKS_PER_YEAR, last_day, week_of
+from liftline.weeks import WEEK, WEEKDAYS, WEEKS_PER_YEAR, last_day, week_of, week_range
 
 MIN_WEEKS = WEEKS_PER_YEAR
 MAX_WEEKS = 20 * WEEKS_PER_YEAR
+CURRENCY_IN_HEADER = re.compile(r"\((?!NET|TOT)([A-Z]{3})\)$")
+
+# A command opens its sources several times, and a backfill once a week.
+_last_opened: dict[tuple[object, ...], "Sources"] = {}
 
 
 @dataclass(frozen=True)
 class Sources:
     settings: Settings
-    files: list[SourceFile]
+    files: list[SourceRows]
     first_week: date  # the first and last that every source covers in full
     last_week: date
+    fingerprint: str  # changes whenever the content of a file or a query's result does
 
     @classmethod
-    def open(cls, project: Project, today: date) -> Self:
-        settings = project.settings
-        files = [SourceFile.open(project, source) for source in settings.sources]
-        weekday = _first_weekday(files, settings)
+    def open(cls, project: Project, today: date) -> "Sources":
+        """Files and queries are read afresh, but interpreted again only if they have changed."""
+        settings, origins = project.settings, []
+        problems: list[str] = []
+        for source in settings.sources:
+            with _collecting(problems):
+                origins.append((source, Origin.of(project, source)))
+        digest = fingerprint(*(origin.digest for _, origin in origins))
+        names = tuple(name for _, origin in origins for name in origin.parts)
+        key = (project.folder, settings.model_dump_json(), today, digest, names)
+        if not problems and (unchanged := _last_opened.get(key)):
+            return unchanged
+        _last_opened.clear()
+
+        files = []
+        for source, origin in origins:
+            with _collecting(problems):
+                files.append(SourceRows(settings, source, origin))
+                problems += files[-1].problems
+        with _collecting(problems):
+            weekday = _first_weekday(files, settings)
         settled = today - timedelta(days=1 + settings.settle_days)
+        if problems:
+            raise InputError(*problems, *_other_problems(files, settings, settled))
         first_day = max(file.first_day for file in files)
         final_day = min(settled, *(file.last_day for file in files))
         first_week = week_of(first_day + timedelta(days=6), weekday)
-        return cls(settings, files, first_week, week_of(final_day - timedelta(days=6), weekday))
+        last_week = week_of(final_day - timedelta(days=6), weekday)
+        _last_opened[key] = sources = cls(settings, files, first_week, last_week, digest)
+        return sources
 
     @property
     def first_runnable_week(self) -> date:
@@ -42,111 +85,212 @@ class Sources:
 
     @property
     def notes(self) -> list[str]:
-        """What was left out, and why."""
+        """What was left out and why, and what may be amiss."""
         notes = []
+        final_day = last_day(self.last_week)
+        short = [file for file in self.files if file.last_day < final_day + WEEK]
         for file in self.files:
-            if file.first_day < self.first_week:
+            why = "" if short else " or has not settled"
+            if short and file not in short:
+                why = f", since {short[0].label} stops on {short[0].last_day}"
+            if file.dates[0] < self.first_week.toordinal():
                 notes.append(
-                    f"{file.source.path}: rows before {self.first_week} are left out; "
+                    f"{file.label}: rows before {self.first_week} are left out; "
                     "that is the first week that every source covers in full."
                 )
-            if file.last_day > last_day(self.last_week):
+            if file.dates[-1] > final_day.toordinal():
                 notes.append(
-                    f"{file.source.path}: rows from {self.last_week + WEEK} on are left out; "
-                    "that week is incomplete."
+                    f"{file.label}: rows from {self.last_week + WEEK} on are left out; "
+                    f"that week is incomplete{why}."
                 )
-        return notes
+            if file.n_totals:
+                notes.append(f"{file.label}: rows of totals are left out ({file.n_totals:,}).")
+            notes += [f"{file.label}: {note}" for note in file.labels.notes]
+        return notes + self.vanished_channels(self.last_week)
+
+    def vanished_channels(self, week: date) -> list[str]:
+        """A warning for each channel whose campaign rows stop before the end of `week`."""
+        return [note for read in self._readings[0] for note in read.vanished(last_day(week))]
 
     def runnable_week(self, day: date | None = None) -> date:
         """The week that holds `day`, or the last complete one, if there is the data to fit it."""
         week = week_of(day or self.last_week, self.first_week.weekday())
-        paths = ", ".join(file.source.path for file in self.files)
         if week > self.last_week:
             raise InputError(
-                f"{paths}: the week of {week} is not complete in the data. "
+                f"{self._labels}: the week of {week} is not complete in the data. "
                 f"The last complete week is {self.last_week}; choose that, or add the rows."
             )
         n_weeks = max((week - self.first_week).days // 7 + 1, 0)
         if n_weeks < MIN_WEEKS:
+            later = f", or run from the week of {self.first_runnable_week}"
             raise InputError(
-                f"{paths}: {n_weeks} complete weeks up to {week} are too few. A fit needs "
-                f"{MIN_WEEKS}: add {MIN_WEEKS - n_weeks} more, or run from the week of "
-                f"{self.first_runnable_week}."
+                f"{self._labels}: {n_weeks} complete weeks up to {week} are too few. A fit needs "
+                f"{MIN_WEEKS}: add {MIN_WEEKS - n_weeks} more{later}."
             )
         if n_weeks > MAX_WEEKS:
             raise InputError(
-                f"{paths}: the {n_weeks:,} weeks from {self.first_week} are over the limit of "
-                f"{MAX_WEEKS:,}. Check that date, or drop the oldest rows."
+                f"{self._labels}: the {n_weeks:,} weeks from {self.first_week} are over the limit "
+                f"of {MAX_WEEKS:,}. Check that date, or drop the oldest rows."
             )
         return week
 
-    def observations(self, week: date) -> pd.DataFrame:
-        """The validated weekly table as of `week`. No later value is read."""
-        span = self.first_week, last_day(self.runnable_week(week))
-        readings = pd.concat(
-            [file.readings(variables, *span) for file, variables in self._variables_by_file()],
-            ignore_index=True,
-        )
-        validate_readings(readings)
-
-        weekday = self.first_week.weekday()
-        readings["date"] = [week_of(day, weekday) for day in readings["date"]]
-        weekly = readings.groupby(["date", "variable", "role"])["value"].agg(["sum", "mean"])
-        weekly = weekly.reset_index().assign(cell=WHOLE_BUSINESS)
-        weekly["value"] = weekly["mean"].where(weekly["role"] == "control", weekly["sum"])
+    def observations(self, week: date, judge: Judge = by_great_expectations) -> pd.DataFrame:
+        """The validated weekly table as of `week`. No later value has a part in it."""
+        week = self.runnable_week(week)
+        if faults := self._faults(week, judge):
+            raise ValidationFailed(faults)
+        weekly = dict(pair for read in self._readings[0] for pair in read.weekly(last_day(week)))
         self._refuse_flat(weekly)
-        return weekly[["date", "cell", "variable", "role", "value"]]
+        variables = sorted(weekly)
+        weeks = np.array(week_range(self.first_week, week))
+        columns = {
+            "date": weeks.repeat(len(variables)),
+            "cell": WHOLE_BUSINESS,
+            "variable": [variable.name for variable in variables] * len(weeks),
+            "role": [variable.role for variable in variables] * len(weeks),
+            "value": np.column_stack([weekly[variable] for variable in variables]).ravel(),
+        }
+        return pd.DataFrame(columns)
 
-    def _refuse_flat(self, weekly: pd.DataFrame) -> None:
-        paths = ", ".join(file.source.path for file in self.files)
-        if weekly.loc[weekly["role"] == "target", "value"].nunique() == 1:
+    def preview(self) -> pd.DataFrame:
+        """The table as of the last complete week, or else everything that stands in its way."""
+        try:
+            return self.observations(self.last_week, by_comparison)
+        except InputError as error:  # too short a history, say, should not hide a bad cell
+            faults = (fault.message for fault in self._faults(self.last_week, by_comparison))
+            raise InputError(*dict.fromkeys([*error.problems, *faults])) from None
+
+    @property
+    def _labels(self) -> str:
+        return ", ".join(file.label for file in self.files)
+
+    def _faults(self, week: date, judge: Judge) -> list[Fault]:
+        readings, problems = self._readings
+        faults = [Fault(0, None, problem) for problem in problems]
+        return faults + [fault for read in readings for fault in read.faults(last_day(week), judge)]
+
+    @cached_property
+    def _readings(self) -> tuple[list[Readings], list[str]]:
+        held, problems = _variables_by_file(self.files, self.settings)
+        problems += _currency_problems(held)
+        readings: list[Readings] = []
+        for file, variables in held.items():
+            with _collecting(problems):
+                readings += _read(
+                    file, variables, self.settings, self.first_week, last_day(self.last_week)
+                )
+        return readings, problems
+
+    def _refuse_flat(self, weekly: dict[Variable, np.ndarray]) -> None:
+        if any(v.role == "target" and not np.ptp(values) for v, values in weekly.items()):
             raise InputError(
-                f"{paths}: '{self.settings.target}' is the same every week, "
+                f"{self._labels}: '{self.settings.target}' is the same every week, "
                 "so there is nothing to explain. Check `target`."
             )
-        if not weekly.loc[weekly["role"] == "spend", "value"].any():
-            raise InputError(f"{paths}: no channel has any spend. Check `channels`.")
+        if not any(v.role == "spend" and values.any() for v, values in weekly.items()):
+            raise InputError(f"{self._labels}: no channel has any spend. Check `channels`.")
 
-    def _variables_by_file(self) -> list[tuple[SourceFile, list[Variable]]]:
-        settings = self.settings
-        variables = [
-            Variable(settings.target, "target", settings.target),
-            *(Variable(name, "spend", entry.spend) for name, entry in settings.channels.items()),
-            *(Variable(name, "control", name) for name in settings.controls),
-            *(
-                Variable(name, "attributed", entry.attributed, entry.spend, entry.value_per_unit)
-                for name, entry in settings.channels.items()
-                if entry.attributed
-            ),
+
+@contextmanager
+def _collecting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems += error.problems
+
+
+def _read(
+    file: SourceRows, variables: list[Variable], settings: Settings, first: date, last: date
+) -> Iterator[Readings]:
+    if variables and first <= last:
+        channels = [channel.spend for channel in settings.channels.values()]
+        last = min(last, first + MAX_WEEKS * WEEK - timedelta(days=1))
+        yield Readings(Layout(file, first, last, channels), variables)
+
+
+def _other_problems(files: list[SourceRows], settings: Settings, settled: date) -> list[str]:
+    """Where the sources cannot be joined: the faults of each on its own, to be mended in one go."""
+    held, problems = _variables_by_file(files, settings)
+    if len(files) < len(settings.sources):
+        problems = []  # the columns may be in the source that could not be read
+    for file, variables in held.items():
+        first, last = file.first_day, min(file.last_day, settled)
+        if file.days_per_row == 7:
+            first = week_of(first + timedelta(days=6), file.weekday)
+        with _collecting(problems):
+            for read in _read(file, variables, settings, first, last):
+                # A row that could not be read is not missing as well.
+                hidden = "no_date_is_missing" if file.problems else ""
+                problems += [
+                    f.message for f in read.faults(last, by_comparison) if f.check != hidden
+                ]
+    return list(dict.fromkeys(problems))
+
+
+def _variables_by_file(
+    files: list[SourceRows], settings: Settings
+) -> tuple[dict[SourceRows, list[Variable]], list[str]]:
+    held: dict[SourceRows, list[Variable]] = {file: [] for file in files}
+    problems: list[str] = []
+    spend_file: dict[str, SourceRows] = {}
+    for variable in variables_of(settings):
+        holders = [file for file in files if file.holds(variable)]
+        if variable.role == "attributed":  # platforms use the same names for their results
+            holders = [file for file in holders if file is spend_file.get(variable.name)] or holders
+        if len(holders) == 1:
+            held[holders[0]].append(variable)
+            spend_file[variable.name] = holders[0]
+        elif holders:
+            labels = " and ".join(file.label for file in holders)
+            problems.append(f"'{variable.column}' is in {labels}. Keep it in one.")
+        else:
+            names = [name for file in files for name in file.names if name != variable.column]
+            problems.append(
+                f"{', '.join(file.label for file in files)}: there is no {variable.role} column "
+                f"'{variable.column}'. {suggest(variable.column, names)}"
+            )
+    problems = problems or [
+        f"{file.label} holds none of the columns in {SETTINGS_FILE}. "
+        "Name them there, or remove it from `sources`."
+        for file, own in held.items()
+        if not own
+    ]
+    for file, own in held.items():
+        uses = Counter(name_key(variable.column) for variable in own)
+        problems += [
+            f"{file.label}: '{variable.column}' is `attributed` for '{variable.name}', and has "
+            "another use too. Give each channel a column of its own."
+            for variable in own
+            if variable.role == "attributed"
+            and not file.source.is_long
+            and uses[name_key(variable.column)] > 1
         ]
-        held = [(file, [v for v in variables if file.holds(v)]) for file in self.files]
-        problems = []
-        for variable in variables:
-            paths = [file.source.path for file, own in held if variable in own]
-            if len(paths) > 1:
-                problems.append(f"'{variable.column}' is in {' and '.join(paths)}. Keep it in one.")
-            if not paths:
-                names = [name for file in self.files for name in file.names]
-                problems.append(
-                    f"{', '.join(file.source.path for file in self.files)}: there is no "
-                    f"{variable.role} column '{variable.column}'. {suggest(variable.column, names)}"
-                )
-        problems = problems or [
-            f"{file.source.path} holds none of the columns in {SETTINGS_FILE}. "
-            "Name them there, or remove it from `sources`."
-            for file, own in held
-            if not own
-        ]
-        if problems:
-            raise InputError(*problems)
-        return held
+    return held, problems
 
 
-def _first_weekday(files: list[SourceFile], settings: Settings) -> int:
-    starts = {file.source.path: file.weekday for file in files if file.days_per_row == 7}
+def _currency_problems(held: dict[SourceRows, list[Variable]]) -> list[str]:
+    by_currency = {
+        match[1]: f"'{column}' in {file.label}"
+        for file, variables in held.items()
+        for variable in variables
+        for column in file.factors(variable)
+        if variable.role == "spend" and (match := CURRENCY_IN_HEADER.search(column))
+    }
+    if len(by_currency) < 2:
+        return []
+    return [
+        f"Spend is in several currencies: {', '.join(by_currency.values())}. Convert it to one."
+    ]
+
+
+def _first_weekday(files: list[SourceRows], settings: Settings) -> int:
+    starts = {file.label: file.weekday for file in files if file.days_per_row == 7}
     if settings.week_start:
         starts["`week_start`"] = WEEKDAYS.index(settings.week_start)
     if len(set(starts.values())) > 1:
         listed = ", ".join(f"{name} on {WEEKDAYS[day].title()}" for name, day in starts.items())
-        raise InputError(f"Weeks start on different days: {listed}. Use one day, or daily data.")
+        raise InputError(
+            f"Weeks start on different days: {listed}. Use one day, or daily data. "
+            "If a source dates its weeks by their end, set its `dated_by: last_day`."
+        )
     return next(iter(starts.values()), 0)

@@ -1,12 +1,13 @@
-"""What the sources' values must satisfy, as Great Expectations, with each fault put in words."""
+"""What the sources' values must satisfy, as Great Expectations."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from liftline.errors import InputError
-from liftline.tables.expectations import Rule, between, not_null, rows_breaking, unique
+from liftline.tables.expectations import Rule, between, rows_breaking
 
 # Far above any real figure in any currency, and far below where squares overflow.
 LARGEST_VALUE = 1e18
@@ -15,68 +16,50 @@ LARGEST_VALUE = 1e18
 class InputCheck(NamedTuple):
     description: str
     rule: Rule
-    explain: Callable[[Any], str]
+
+
+class Fault(NamedTuple):
+    day: int  # an ordinal; weeks that end before it are not affected
+    check: str | None
+    message: str
 
 
 class ValidationFailed(InputError):
-    def __init__(self, by_check: dict[str, list[str]]) -> None:
-        self.by_check = by_check
-        super().__init__(*(problem for problems in by_check.values() for problem in problems))
-
-
-def _place(reading: Any) -> str:
-    return f"{reading.file}, row {reading.row:.0f} ({reading.date}), column '{reading.column}'"
-
-
-def _not_a_number(reading: Any) -> str:
-    if reading.cell != "":
-        return f"{_place(reading)}: '{reading.cell}' is not a number. Put the figure in."
-    zero = ", or set `blank_spend: zero` on this source" if reading.role == "spend" else ""
-    return f"{_place(reading)} is blank. Fill it in{zero}."
+    def __init__(self, faults: Sequence[Fault]) -> None:
+        messages = dict.fromkeys((fault.check, fault.message) for fault in faults)
+        self.by_check = {
+            name: [message for check, message in messages if check == name] for name in INPUT_CHECKS
+        }
+        super().__init__(*(message for _, message in messages))
 
 
 INPUT_CHECKS = {
     "no_date_is_missing": InputCheck(
-        "Every week, or every day of a daily file, has a row.",
-        not_null("row"),
-        lambda r: f"{r.file} has no row for {r.date}. Add it, with 0 for no spend.",
+        "Every week, or every day of a daily file, has a row.", between("missing", maximum=0)
     ),
-    "no_date_is_repeated": InputCheck(
-        "No variable has two values for one date.",
-        unique("date", "variable", "role"),
-        lambda r: (
-            f"{r.file}, row {r.row:.0f}: {r.date} has more than one row. Keep one, or sum them."
-        ),
-    ),
-    "values_are_numbers": InputCheck(
-        "No cell is blank or text.", not_null("value_if_present"), _not_a_number
-    ),
+    "no_date_is_repeated": InputCheck("Nothing is counted twice.", between("repeated", maximum=0)),
+    "values_are_numbers": InputCheck("No cell is blank or text.", between("unreadable", maximum=0)),
     "values_are_finite": InputCheck(
-        "No value is infinite or absurdly large.",
-        between("value", -LARGEST_VALUE, LARGEST_VALUE),
-        lambda r: f"{_place(r)}: {r.value:g} is beyond ±{LARGEST_VALUE:g}. Put the figure in.",
+        "No value is infinite or absurdly large.", between("size", maximum=LARGEST_VALUE)
     ),
-    "spend_is_not_negative": InputCheck(
-        "Spend is zero or more.",
-        between("spend", minimum=0),
-        lambda r: (
-            f"{_place(r)}: spend is {r.value:,.2f}. Mend it, or set `negative_spend: net` "
-            "on this source to take a credit from the spend before it."
-        ),
-    ),
+    "spend_is_not_negative": InputCheck("Spend is zero or more.", between("spend", minimum=0)),
 }
 
 
-def validate_readings(readings: pd.DataFrame) -> None:
-    """Each fault is reported by one check, so a missing row is not also a blank cell."""
-    checked = readings[["date", "variable", "role", "row", "value"]].assign(
-        value_if_present=readings["value"].where(readings["row"].notna(), 0),
-        spend=readings["value"].where(readings["role"] == "spend", 0).clip(-LARGEST_VALUE, 0),
-    )
-    broken = rows_breaking(checked, {name: check.rule for name, check in INPUT_CHECKS.items()})
-    by_check = {
-        name: list(dict.fromkeys(map(check.explain, readings.iloc[broken[name]].itertuples())))
-        for name, check in INPUT_CHECKS.items()
-    }
-    if any(by_check.values()):
-        raise ValidationFailed(by_check)
+# From a row of facts for each variable and date to flags, by check, of the rows that fail.
+type Judge = Callable[[pd.DataFrame], dict[str, np.ndarray]]
+
+
+def by_great_expectations(facts: pd.DataFrame) -> dict[str, np.ndarray]:
+    """What a run must pass."""
+    broken = rows_breaking(facts, {name: check.rule for name, check in INPUT_CHECKS.items()})
+    return {name: np.isin(np.arange(len(facts)), rows) for name, rows in broken.items()}
+
+
+def by_comparison(facts: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The same verdicts for a preview, without the seconds that the library takes to load."""
+
+    def outside(column: str, min_value: float, max_value: float) -> np.ndarray:
+        return ((facts[column] < min_value) | (facts[column] > max_value)).to_numpy()
+
+    return {name: outside(**check.rule.arguments) for name, check in INPUT_CHECKS.items()}

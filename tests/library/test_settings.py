@@ -21,6 +21,11 @@ from tests.helpers import ROOT, write_settings
         ({"plan": {"bounds": -1}}, "plan.bounds: Input should be greater than or equal to 0"),
         ({"controls": ["TV"]}, "is used twice"),
         ({"panel": ["geo"]}, "panel: this version does not support it"),
+        ({"aggregate": {"revenu": "mean"}}, "Did you mean 'revenue'?"),
+        ({"sources": [{"url": "sqlite:///a.db"}]}, "both `url` and `query`"),
+        ({"sources": [{"path": "a", "channel": "tv"}]}, "need `spend_column`"),
+        ({"sources": [{"path": "a", "timezone": "Europe/Pari"}]}, "Did you mean 'Europe/Paris'?"),
+        ({"channels": [f"c{n}" for n in range(101)]}, "at most 100"),
         ({"output": "s3://bucket"}, "local folders only"),
     ],
 )

@@ -17,24 +17,9 @@ from liftline.files.project import Project
 from liftline.files.sheet import Sheet
 from liftline.files.sources import Sources
 from tests.helpers import INPUTS, liftline, write_settings
+from tests.inputs.helpers import CLEAN, assert_clean, check, read_back
 
-CLEAN = pd.read_csv(INPUTS / "clean.csv")
 FORMAT = FileFormat(path="data.csv")
-
-
-def check(folder, **settings):
-    return liftline("check", "-p", write_settings(folder, **settings), "--csv")
-
-
-def read_back(result):
-    assert result.exit_code == 0, result.output
-    table = pd.read_csv(io.StringIO(result.stdout))
-    return table.pivot(index="date", columns="variable", values="value")
-
-
-def assert_clean(result):
-    expected = CLEAN.set_index("week").sort_index(axis=1)
-    pd.testing.assert_frame_equal(read_back(result), expected, check_names=False, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("path", sorted((INPUTS / "same").iterdir()), ids=lambda path: path.name)

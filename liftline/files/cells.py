@@ -1,0 +1,57 @@
+"""A column as its distinct cells, so that each is interpreted once however many rows hold it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+
+@dataclass(frozen=True)
+class Cells:
+    codes: np.ndarray  # for each row, a position in `distinct`
+    distinct: pd.Series  # stripped text with "" for a blank, or numbers with NaN
+
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        if types.is_float_dtype(column):
+            return cls(np.arange(len(column), dtype=np.int32), column.reset_index(drop=True))
+        if isinstance(column.array, pd.arrays.ArrowExtensionArray):  # spares copies of the codes
+            coded = column.array.__arrow_array__().dictionary_encode("encode").combine_chunks()
+            codes, cells = coded.indices.to_numpy(), coded.dictionary.to_pandas()
+        else:
+            codes, distinct = pd.factorize(column, use_na_sentinel=False)
+            codes, cells = codes.astype(np.int32), pd.Series(distinct)
+        return cls(codes, cells if types.is_numeric_dtype(cells) else tidy(cells))
+
+    def __getitem__(self, position: int) -> Any:
+        cell = self.distinct.iloc[self.codes[position]]
+        return "" if pd.isna(cell) else cell
+
+    @property
+    def text(self) -> pd.Series:
+        """Each distinct cell as text."""
+        return self.distinct.astype(str).fillna("")
+
+    def rows_where(self, is_chosen: pd.Series | np.ndarray) -> np.ndarray:
+        """Spread a flag for each distinct cell over the rows."""
+        flags = np.asarray(is_chosen, bool)
+        return flags[self.codes] if flags.any() else np.zeros(len(self.codes), bool)
+
+    def with_zero_for(self, nothing: tuple[str, ...]) -> Self:
+        if types.is_numeric_dtype(self.distinct):
+            return type(self)(self.codes, self.distinct.fillna(0)) if "" in nothing else self
+        return type(self)(self.codes, self.distinct.mask(self.distinct.isin(nothing), "0"))
+
+
+def tidy(column: pd.Series) -> pd.Series:
+    """Text is stripped, and a blank is ""."""
+    if column.dtype == object or not types.is_string_dtype(column.dtype):
+        filled = column.astype(object).where(column.notna(), "")
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in filled]
+        return pd.Series(cells, column.index, object, column.name)
+    text = column.astype(str).fillna("")
+    if text.str.startswith(" ").any():  # after a space, the CSV parser keeps quotation marks
+        text = text.str.replace(r'^ +"(.*)" *$', r"\1", regex=True)
+    return text.str.strip()

@@ -1,0 +1,241 @@
+"""Where a source's rows fall in the calendar, and which are missing, repeated or out of place."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from liftline.config.section import name_key
+from liftline.errors import InputError, suggest
+from liftline.files.campaigns import label_columns
+from liftline.files.sheet import MAX_LISTED
+from liftline.files.source import SourceRows
+from liftline.files.validation import Fault
+
+MAX_PARTS = 1_000  # such as regions, under `sum_over`
+MAX_LABELS = 1_000
+HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # large and odd
+CURRENCY_COLUMNS = ("currency", "currency code", "account currency")
+MISSING, REPEATED = "no_date_is_missing", "no_date_is_repeated"
+
+
+class Layout:
+    """Each row's slot in a grid of dates by labels. Rows outside the span share one spare slot."""
+
+    def __init__(
+        self, rows: SourceRows, first_day: date, last_day: date, channels: list[str]
+    ) -> None:
+        self.rows, self.channels = rows, channels
+        if len(rows.labels.names) > MAX_LABELS:
+            raise InputError(
+                f"{rows.label} names {len(rows.labels.names):,} channels, over the limit of "
+                f"{MAX_LABELS:,}. Group its campaigns with `rules`."
+            )
+        first, last = first_day.toordinal(), last_day.toordinal()
+        self.calendar = np.arange(first, last + 1, rows.days_per_row)
+        self.shape = len(self.calendar), len(rows.labels.names)
+        self._spare = self.shape[0] * self.shape[1]
+        self._dates, offsets = np.divmod(rows.days - first, rows.days_per_row)
+        in_span = (rows.days >= first) & (rows.days <= last)
+        self._is_off_day = in_span & (offsets != 0)
+        self._is_placed = in_span & (offsets == 0)
+        slots = self._dates * self.shape[1] + rows.labels.codes
+        self._slots = np.where(self._is_placed, slots, self._spare)
+        self.counts = self.reduce(np.add, 1, 0)
+
+    def reduce(self, how: np.ufunc, values: np.ndarray | int, initial: Any) -> np.ndarray:
+        """Combine the rows' values in each slot, to shape (date, label)."""
+        result = np.full(self._spare + 1, initial)
+        with np.errstate(all="ignore"):
+            if how is np.logical_or:
+                result[self._slots[values]] = True
+            else:
+                how.at(result, self._slots, values)
+        return result[:-1].reshape(self.shape)
+
+    def rows_of(self, labels: list[int], dates: np.ndarray | bool = True) -> np.ndarray:
+        """Flags the rows that have one of these labels, on the flagged dates."""
+        chosen = np.zeros(self.shape, bool)
+        chosen[:, labels] = np.reshape(dates, (-1, 1))
+        return np.append(chosen, False)[self._slots]
+
+    def by_date(self, flags: np.ndarray) -> np.ndarray:
+        positions = np.flatnonzero(flags)
+        return positions[np.argsort(self.rows.days[positions], kind="stable")]
+
+    def fault(self, check: str | None, position: int, what: str) -> Fault:
+        day = int(self.rows.days[position])
+        return Fault(
+            day, check, f"{self.rows.sheet.place(position)} ({date.fromordinal(day)}){what}"
+        )
+
+    def further(self, check: str | None, positions: np.ndarray, where: str = "") -> Iterator[Fault]:
+        if len(positions) > MAX_LISTED:
+            more = f": the same fault{where} here and in later rows, {len(positions):,} in all."
+            yield self.fault(check, positions[MAX_LISTED], more)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """Those that no value has a part in."""
+        return [*self._off_days(), *self._unknown_labels(), *self._second_currency()]
+
+    @cached_property
+    def is_missing(self) -> np.ndarray:
+        """Shape (date, label). Among campaign rows, only a date that no file covers is missing."""
+        if not self.rows.source.is_long:
+            return (self.counts == 0) | self._absent_parts.any(axis=1, keepdims=True)
+        missing = np.zeros(self.shape, bool)
+        for spans, labels in self.rows.feeds:
+            covered = [(first <= self.calendar) & (self.calendar <= last) for first, last in spans]
+            missing[:, list(labels)] = ~np.any(covered, axis=0)[:, None]
+        return missing
+
+    def missing_faults(self, dates: np.ndarray) -> Iterator[Fault]:
+        label, source = self.rows.label, self.rows.source
+        mend = "or set `missing_rows: zero` on this source if there was nothing to count."
+        if source.missing_rows == "zero":
+            mend = "since a column that is not summed has no zero."
+        is_empty = dates & (source.is_long | (self.counts[:, 0] == 0))
+        edges = np.flatnonzero(np.diff(is_empty, prepend=False, append=False)).reshape(-1, 2)
+        for start, end in edges:
+            first, last = (date.fromordinal(self.calendar[index]) for index in (start, end - 1))
+            span = f"{first}. Add it" if first == last else f"{first} to {last}. Add them"
+            yield Fault(first.toordinal(), MISSING, f"{label} has no row for {span}, {mend}")
+        for index in np.flatnonzero(dates & ~is_empty):
+            day, absent = int(self.calendar[index]), np.flatnonzero(self._absent_parts[index])
+            examples = (int(np.argmax(self._parts == part)) for part in absent[:3])
+            names = ", ".join(self._describe(row, list(source.sum_over)) for row in examples)
+            names += f" and {len(absent) - 3} more" if len(absent) > 3 else ""
+            message = f"{label} has no row for {names} on {date.fromordinal(day)}. Add it, {mend}"
+            yield Fault(day, MISSING, message)
+
+    def repeated_rows(self, amounts: list[np.ndarray]) -> np.ndarray:
+        """Flags the rows that would count something twice."""
+        rows, flags = self.rows, np.zeros(len(self._slots), bool)
+        if rows.source.repeated_rows == "sum":
+            return flags
+        if not rows.is_itemised:
+            slots = pd.Series(self._parts * (self._spare + 1) + self._slots)
+            return slots.duplicated().to_numpy() & self._is_placed
+
+        # Whole rows are compared only where a hash of what is read already is repeated.
+        hashes = self._slots.astype(np.int64)
+        names = [rows.column(name).codes for name in rows.name_columns]
+        for part in (*names, *(values.view(np.int64) for values in amounts)):
+            hashes *= HASH_MULTIPLIER
+            hashes += part
+        matters = self._is_placed & np.any([values != 0 for values in amounts], axis=0)
+        ordered = hashes[matters]
+        ordered.sort()
+        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+            suspects = np.flatnonzero(matters & pd.Series(hashes).isin(repeated))
+            cells = rows.sheet.cells.iloc[suspects]
+            flags[suspects] = cells.set_axis(range(cells.shape[1]), axis=1).duplicated()
+        return flags | self._is_in_second_file
+
+    def repeat_faults(self, flags: np.ndarray) -> Iterator[Fault]:
+        rows, positions = self.rows, self.by_date(flags)
+        mend = "or set `repeated_rows: sum` on this source if both count."
+        for position in positions[:MAX_LISTED]:
+            if self._is_in_second_file[position]:
+                first = rows.sheet.files[self._first_file[self._slots[position]]][0]
+                what = f": {first} covers this date too. Keep it in one file, {mend}"
+            elif rows.is_itemised:
+                what = f" is the same as an earlier row. Delete it, {mend}"
+            elif rows.source.sum_over:
+                part = self._describe(position, list(rows.source.sum_over))
+                what = f": {part} has more than one row for this date. Keep one, {mend}"
+            else:
+                what = (
+                    ": this date has more than one row. Keep one, or name the column that tells "
+                    "them apart in this source's `sum_over`."
+                )
+            yield self.fault(REPEATED, position, what)
+        yield from self.further(REPEATED, positions)
+
+    @cached_property
+    def _first_file(self) -> np.ndarray:
+        files = self.rows.sheet.file_numbers
+        return np.append(self.reduce(np.minimum, files, files.max()), 0)
+
+    @cached_property
+    def _is_in_second_file(self) -> np.ndarray:
+        """Exports that overlap may differ, since platforms restate recent days."""
+        if not self.rows.sheet.files:
+            return np.zeros(len(self._slots), bool)
+        return self._is_placed & (self.rows.sheet.file_numbers > self._first_file[self._slots])
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        """For each row, a number for its cells under `sum_over`."""
+        parts = np.zeros(len(self._slots), np.int64)
+        for cells in map(self.rows.column, self.rows.source.sum_over):
+            codes = pd.factorize(cells.text.map(name_key))[0][cells.codes]
+            parts = pd.factorize(parts * len(cells.distinct) + codes)[0]
+        return parts
+
+    @cached_property
+    def _absent_parts(self) -> np.ndarray:
+        """Shape (date, part). Once a part has appeared, a total without it is too small."""
+        source = self.rows.source
+        if not source.sum_over or source.missing_rows == "zero":
+            return np.zeros((self.shape[0], 0), bool)
+        if (n_parts := self._parts.max() + 1) > MAX_PARTS:
+            raise InputError(
+                f"{self.rows.label}: `sum_over` finds {n_parts:,} cells, over the limit of "
+                f"{MAX_PARTS:,}. If they need not all have every date, set `missing_rows: zero`."
+            )
+        present = np.zeros((self.shape[0], n_parts), bool)
+        present[self._dates[self._is_placed], self._parts[self._is_placed]] = True
+        return np.logical_or.accumulate(present) & ~present
+
+    def _describe(self, position: int, columns: list[str]) -> str:
+        return " and ".join(f"{name} '{self.rows.column(name)[position]}'" for name in columns)
+
+    def _off_days(self) -> Iterator[Fault]:
+        positions = self.by_date(self._is_off_day)
+        for position in positions[:MAX_LISTED]:
+            day, first = map(date.fromordinal, (self.rows.days[position], self.calendar[0]))
+            message = f"{day} is a {day:%A}, but weeks start on a {first:%A}. Mend the date."
+            yield Fault(day.toordinal(), None, f"{self.rows.sheet.place(position)}: {message}")
+        yield from self.further(None, positions)
+
+    def _unknown_labels(self) -> Iterator[Fault]:
+        source = self.rows.source
+        known = {name_key(name) for name in (*self.channels, *source.ignore_channels)}
+        for label, name in enumerate(self.rows.labels.names if source.is_long else ()):
+            if name_key(name) in known or not self.counts[:, label].any():
+                continue
+            positions = self.by_date(self.rows_of([label]))
+            if name:
+                what = (
+                    f": '{name}' is not a channel. {suggest(name, self.channels)} Or add it to "
+                    "`channels`, or to this source's `rules` or `ignore_channels`."
+                )
+                yield self.fault(None, positions[0], what)
+                continue
+            columns = label_columns(source)
+            codes = pd.DataFrame({c: self.rows.column(c).codes[positions] for c in columns})
+            for position in positions[~codes.duplicated()][:MAX_LISTED]:
+                what = (
+                    f": {self._describe(position, columns)} belongs to no channel. "
+                    "Add a rule for it to this source's `rules`."
+                )
+                yield self.fault(None, position, what)
+
+    def _second_currency(self) -> Iterator[Fault]:
+        for name in filter(self.rows.sheet.has, CURRENCY_COLUMNS):
+            cells = self.rows.column(name)
+            codes, currencies = pd.factorize(cells.text.str.upper())
+            is_named = cells.rows_where(cells.text.str.fullmatch("[A-Za-z]{3}"))
+            positions = self.by_date(self._is_placed & is_named)
+            used = codes[cells.codes[positions]]
+            if len(other := np.flatnonzero(used != used[:1])):
+                what = (
+                    f", column '{name}': {currencies[used[other[0]]]} follows "
+                    f"{currencies[used[0]]}. Convert the amounts to one currency."
+                )
+                yield self.fault(None, positions[other[0]], what)

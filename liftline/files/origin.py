@@ -1,0 +1,120 @@
+"""Where a source's rows come from: a file, the files that match a pattern, or a query."""
+
+import glob
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from liftline.config.inputs import Source
+from liftline.config.section import name_key
+from liftline.errors import InputError
+from liftline.files.grid import Grid, frame_grid, read_grids, refuse_too_large
+from liftline.files.project import Project
+from liftline.files.sheet import Sheet, find_table
+from liftline.files.text import MAX_FILE_MB, file_digest, size_within_limit
+from liftline.fingerprint import fingerprint
+
+MAX_FILES = 10_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Its digest is known before its rows are interpreted, which costs far more."""
+
+    label: str  # its name in messages
+    digest: str
+    parts: dict[str, Callable[[], list[Grid]]]  # by file
+
+    @classmethod
+    def of(cls, project: Project, source: Source) -> Self:
+        if source.url and source.query:
+            from liftline.files.database import run_query  # SQLAlchemy is slow to import
+
+            label = f"The query of source {project.settings.sources.index(source) + 1}"
+            rows = run_query(source.url, source.query, label, project.path)
+            # A database returns rows in any order, and sums depend on it in their last digits.
+            hashes = pd.util.hash_pandas_object(rows.astype(str), index=False).sort_values()
+            digest = fingerprint(*rows.columns, hashes.to_numpy().tobytes())
+            return cls(label, digest, {label: lambda: [frame_grid(rows.loc[hashes.index])]})
+
+        return cls.of_files(project.folder, source.path)
+
+    @classmethod
+    def of_files(cls, folder: Path, pattern: str) -> Self:
+        paths = _matching_files(folder, pattern)
+        if sum(map(size_within_limit, paths.values())) > MAX_FILE_MB * 1e6:
+            raise InputError(
+                f"{pattern} is over the limit of {MAX_FILE_MB:,} MB in all. "
+                "Sum it by day and channel."
+            )
+        digest = fingerprint(*map(file_digest, paths.values()))
+        parts = {name: partial(read_grids, path, name) for name, path in paths.items()}
+        return cls(pattern, digest, dict(parts))
+
+    def read(self, source: Source, date_column: str, needed: list[str]) -> Sheet:
+        """The files' rows, one below another. A `needed` column must be in all of them or none."""
+        sheets: list[Sheet] = []
+        problems: list[str] = []
+        for name, grids in self.parts.items():
+            try:
+                sheets.append(
+                    find_table(grids(), source.model_copy(update={"path": name}), date_column)
+                )
+            except InputError as error:
+                problems += error.problems
+        for column in needed:
+            holders = [sheet.format.path for sheet in sheets if sheet.has(column)]
+            problems += [
+                f"{sheet.format.path} has no column '{column}', but {holders[0]} has. Files that "
+                "match one pattern need the same columns; otherwise list them as separate sources."
+                for sheet in sheets
+                if holders and not sheet.has(column)
+            ]
+        if problems:
+            raise InputError(*problems)
+        if len(sheets) == 1:
+            return sheets[0]
+        refuse_too_large(self.label, sum(len(sheet.cells) for sheet in sheets))
+        return replace(_stack(sheets), format=source)
+
+
+def _matching_files(folder: Path, pattern: str) -> dict[str, Path]:
+    """By name. Only `*` and `?` are wildcards, and a file of the very name comes first."""
+    pattern_path = Path(pattern).expanduser()
+    if not {"*", "?"} & set(pattern) or (folder / pattern_path).exists():
+        return {pattern: folder / pattern_path}
+    wildcards = str(pattern_path).replace("[", "[[]")
+    names = [
+        name
+        for name in sorted(glob.glob(wildcards, root_dir=folder, recursive=True))  # noqa: PTH207
+        # Excel keeps a ~$ file beside each workbook that is open.
+        if (folder / name).is_file() and not Path(name).name.startswith("~$")
+    ]
+    if not names:
+        raise InputError(f"No file matches {pattern} in {folder}. Check the pattern.")
+    if len(names) > MAX_FILES:
+        raise InputError(f"{pattern} is over the limit of {MAX_FILES:,} files. Join some of them.")
+    return {name: folder / name for name in names}
+
+
+def _stack(sheets: list[Sheet]) -> Sheet:
+    """Columns line up by name, whatever their order and spelling in each file."""
+    spelling: dict[str, str] = {}
+    frames = []
+    for sheet in sheets:
+        labels = pd.Series([spelling.setdefault(name_key(n), n) for n in sheet.cells.columns])
+        repeat = labels.groupby(labels).cumcount()
+        frames.append(sheet.cells.set_axis(pd.MultiIndex.from_arrays([labels, repeat]), axis=1))
+    starts = accumulate(map(len, frames), initial=0)
+    return Sheet(
+        sheets[0].format,
+        pd.concat(frames, sort=False).droplevel(1, axis=1),
+        all(sheet.is_comma_separated for sheet in sheets),
+        tuple(problem for sheet in sheets for problem in sheet.problems),
+        tuple(zip((sheet.format.path for sheet in sheets), starts, strict=False)),
+    )

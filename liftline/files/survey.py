@@ -1,0 +1,189 @@
+"""A first look at a user's file: its date column, and what each other column seems to be."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from liftline.config.inputs import Source
+from liftline.config.section import name_key
+from liftline.errors import InputError
+from liftline.files.dates import could_be_date
+from liftline.files.grid import Grid
+from liftline.files.numbers import DASHES, NumberColumn
+from liftline.files.origin import Origin
+from liftline.files.sheet import Sheet
+
+
+class Kind(StrEnum):
+    """Each value says why such a column is left out, where it is."""
+
+    SPEND = "spend"
+    CONTROL = "a control"
+    ORGANIC = "unpaid activity"
+    OUTCOME = "results of marketing, which as controls would hide its effect"
+    RATE = "rates and totals that derive from other columns"
+    EXPOSURE = "exposure; this version models spend"
+    CALENDAR = "calendar and row numbers; the model has its own trend and seasons"
+    TEXT = "text; this version needs a control as numbers, such as 0 and 1"
+    CONSTANT = "the same on every date"
+    GAPS = "blank in places; fill them in to use them"
+
+
+DATE_WORDS = r"date|day|week|wk|dt|time|timestamp|period|starts?|datum|woche|fecha|semaine"
+# Tried in order, against a name's words.
+KIND_BY_WORDS = (
+    (Kind.CONTROL, r"competitors?|control|hldy|holidays?|promos?|promotions?|discounts?|price"),
+    (Kind.RATE, r"per|cpc|cpm|cpa|ctr|roas|roi|aov|avg|average|cogs|goods|shipping"),
+    (Kind.SPEND, r"spend|spends|spent|costs?|mdsp|investment|kosten|\w+ s$"),
+    (Kind.ORGANIC, r"organic|newsletters?"),
+    (Kind.EXPOSURE, r"impressions?|impr?s?|mdip|clicks?|reach|frequency|[gt]rps?|views|\w+ i$"),
+    (
+        Kind.OUTCOME,
+        r"revenue|sales|turnover|umsatz|gmv|conversions?|conv|orders?|purchases?|bookings|units|"
+        r"transactions|sign ?ups|leads|installs|profit|visits|sessions|results|attributed|kpi|^y$",
+    ),
+    (
+        Kind.CALENDAR,
+        rf"{DATE_WORDS}|yr|year|qtr|quarter|month|prd|seas|season|trend|^index$|id|^t$",
+    ),
+)
+# Where no column is named as spend, those named after a medium are taken for it.
+MEDIA_WORDS = (
+    r"tv|radio|print|ooh|outdoor|search|sem|ppc|social|display|video|audio|podcasts?|"
+    r"affiliates?|influencers?|google|bing|facebook|meta|instagram|tiktok|youtube|linkedin|"
+    r"pinterest|snapchat|newspapers?|magazines?|cinema|digital"
+)
+# A column with none such among its first distinct cells is text, and not worth parsing.
+NUMBER_LIKE = r"(?i)^\D{0,5}\d|^(?:true|false|yes|no)$"
+SAMPLE_CELLS = 100
+
+
+def words(name: str) -> str:
+    """`TotalCost(USD)` gives "total cost usd"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("/", " per ")
+    return " ".join(re.findall(r"[^\W_]+", name_key(spaced)))
+
+
+def mentions(name: str, pattern: str) -> bool:
+    return bool(re.search(rf"\b(?:{pattern})\b", words(name)))
+
+
+@dataclass(frozen=True)
+class Survey:
+    sheet: Sheet
+    date_column: str
+
+    @classmethod
+    def of(cls, pattern: str, date_column: str | None = None) -> Self:
+        origin = Origin.of_files(Path(), pattern)
+        date_column = date_column or _find_date_column(next(iter(origin.parts.values()))(), pattern)
+        sheet = origin.read(Source(path=pattern), date_column, [])
+        if sheet.cells.empty:
+            raise InputError(f"{pattern} has no rows. Add its history.")
+        return cls(sheet, date_column)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that a name can pick out, other than the date."""
+        keys = [name_key(name) for name in self.sheet.cells.columns]
+        return [
+            name
+            for name, key in zip(self.sheet.cells.columns, keys, strict=True)
+            if key not in ("", name_key(self.date_column)) and keys.count(key) == 1
+        ]
+
+    @cached_property
+    def numbers(self) -> dict[str, pd.Series]:
+        """The columns in which most filled cells are numbers."""
+        found = {}
+        for name in self.columns:
+            cells = self.sheet.coded(name)
+            if not cells.text[:SAMPLE_CELLS].str.contains(NUMBER_LIKE).any():
+                continue
+            column = NumberColumn.read(name, cells.with_zero_for(DASHES), None)
+            values = pd.Series(column.values(column.likeliest_marks(0)[0]))
+            is_filled = cells.rows_where(~cells.text.isin(["", *DASHES]))
+            if values[is_filled].count() > is_filled.sum() / 2:
+                found[name] = values
+        return found
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        kinds = {name: self._kind(name) for name in self.columns}
+        spend = [name for name, kind in kinds.items() if kind == Kind.SPEND]
+        for name in spend if len(spend) > 2 else ():
+            others = sum(self.numbers[other].fillna(0) for other in spend if other != name)
+            if np.allclose(self.numbers[name].fillna(0), others, rtol=1e-3):
+                kinds[name] = Kind.RATE
+        return kinds
+
+    def named(self, *kinds: Kind) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    @cached_property
+    def parts(self) -> list[str]:
+        """The columns, such as a region, that tell a date's rows apart."""
+        rows = pd.DataFrame({"": self.sheet.coded(self.date_column).codes})
+        places = r"geo|dma|region|market|store|zip|id"
+        for name in self.columns:
+            if (n_repeats := rows.duplicated().sum()) < len(rows) / 4:
+                break
+            if name not in self.numbers or mentions(name, places):
+                wider = rows.assign(**{name: self.sheet.coded(name).codes})
+                rows = wider if wider.duplicated().sum() < n_repeats * 0.9 else rows
+        return list(rows.columns[1:])
+
+    def _kind(self, name: str) -> Kind:
+        if name not in self.numbers:
+            return Kind.TEXT
+        if words(name).startswith("unnamed"):
+            return Kind.CALENDAR
+        kind = _kind_by_name(name)
+        if kind is None and mentions(name, MEDIA_WORDS):
+            names_spend = any(_kind_by_name(other) == Kind.SPEND for other in self.numbers)
+            return Kind.EXPOSURE if names_spend else Kind.SPEND
+        kind = kind or Kind.CONTROL
+        if kind not in (Kind.CONTROL, Kind.ORGANIC):
+            return kind
+        values = self.numbers[name]
+        if values.isna().any():
+            return Kind.GAPS
+        by_date = values.groupby(self.sheet.coded(self.date_column).codes).mean()
+        return Kind.CONSTANT if np.allclose(by_date, by_date.iloc[0], rtol=1e-9, atol=0) else kind
+
+
+def _kind_by_name(name: str) -> Kind | None:
+    return next((kind for kind, known in KIND_BY_WORDS if mentions(name, known)), None)
+
+
+def _find_date_column(grids: list[Grid], label: str) -> str:
+    """The name above a run of dates, in the widest row that has one."""
+    found: list[tuple[int, bool, str]] = []
+    for grid in grids:
+        for position, header in enumerate(grid.top):
+            width = sum(cell != "" for cell in header)
+            if width < 2 or any(_is_date(cell, False) for cell in header):
+                continue
+            for index, name in enumerate(header):
+                if not isinstance(name, str) or not re.search(r"[^\W\d]", name):
+                    continue
+                is_named_so = mentions(name, DATE_WORDS)
+                below = [row[index] for row in grid.top[position + 1 :][:6] if row[index:]]
+                if sum(_is_date(cell, is_named_so) for cell in below) > len(below) / 2:
+                    found.append((width, is_named_so, name))
+    if not found:
+        raise InputError(
+            f"{label} has no column of dates under a header. Add one, or name it with --date."
+        )
+    return max(found, key=lambda candidate: candidate[:2])[2]
+
+
+def _is_date(cell: Any, is_named_so: bool) -> bool:
+    """A bare number can be a spreadsheet's date, but is more often an amount."""
+    return (is_named_so or not re.fullmatch(r"\d*\.?\d*", str(cell))) and could_be_date(cell)

@@ -1,0 +1,100 @@
+"""`liftline init` proposes settings that read the file as it is."""
+
+import pandas as pd
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from benchmarks.retail import RETAIL
+from liftline.config.section import name_key
+from liftline.files.project import Project
+from tests.helpers import INPUTS, liftline
+from tests.inputs.helpers import ADS, CLEAN, SALES, assert_clean, read_back
+
+
+def init(folder, *arguments):
+    result = liftline("init", folder, "--from", *arguments)
+    assert result.exit_code == 0, result.output
+    return liftline("check", "-p", folder, "--csv")
+
+
+@pytest.mark.parametrize("path", sorted((INPUTS / "same").iterdir()), ids=lambda path: path.name)
+def test_every_spelling(path, tmp_path):
+    totals = read_back(init(tmp_path / "new", path)).rename(columns=str.lower).sum()
+    assert dict(totals) == pytest.approx(dict(CLEAN.drop(columns="week").sum()))
+
+
+def test_sales_with_campaign_rows(tmp_path):
+    assert_clean(init(tmp_path, INPUTS / "long" / "ads.csv", "--from", SALES))
+
+
+def test_one_platforms_export_is_one_channel(tmp_path):
+    ADS.drop(columns="platform").to_csv(tmp_path / "Google Ads.csv", index=False)
+    weekly = read_back(init(tmp_path, SALES, "--from", tmp_path / "Google Ads.csv"))
+    assert weekly["google_ads"].sum() == pytest.approx(ADS["spend"].sum())
+    assert Project.open(tmp_path).settings.sources[1].path == "Google Ads.csv"
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "spend"),
+    [
+        ("retail_weekly", "sales", "^mdsp_"),
+        ("robyn_weekly", "revenue", "_S$"),
+        ("meridian_geo", "conversions * revenue_per_conversion", "_spend$"),
+        ("meridian_reach_frequency", "conversions * revenue_per_conversion", "_spend$"),
+    ],
+)
+def test_public_data(name, target, spend, tmp_path):
+    if not (path := RETAIL.with_stem(name)).exists():
+        pytest.skip(f"{path.name} is not in ../shared/data.")
+    totals, rows = read_back(init(tmp_path, path)).sum(), pd.read_csv(path)
+    proposed = Project.open(tmp_path).settings
+    assert totals[proposed.target] == pytest.approx(rows.eval(target).sum())
+    by_column = {channel.spend: totals[name] for name, channel in proposed.channels.items()}
+    assert by_column == pytest.approx(dict(rows.filter(regex=spend).sum()))
+
+
+def test_what_would_bias_the_model_is_left_out_and_said_so(tmp_path):
+    rows = CLEAN.rename(columns={"tv": "tv_cost", "search": "search_cost"}).eval(
+        "total_cost = tv_cost + search_cost\norders = revenue / 50\ntv_grp = tv_cost / 9"
+    )
+    rows.assign(price=rows.index % 3, stores=4, note="x").to_csv(tmp_path / "data.csv")
+    said = liftline("init", tmp_path, "--from", tmp_path / "data.csv").stdout
+    proposed = Project.open(tmp_path).settings
+    assert (proposed.target, list(proposed.channels)) == ("revenue", ["tv", "search"])
+    assert proposed.controls == ("price",)
+    left_out = said.partition("Left out")[2]
+    assert all(name in left_out for name in ("total_cost", "orders", "tv_grp", "stores", "note"))
+
+
+def test_names_that_say_nothing_need_options(tmp_path):
+    CLEAN.set_axis(["a", "b", "c", "d"], axis=1).to_csv(path := tmp_path / "data.csv", index=False)
+    assert "--target" in liftline("init", tmp_path, "--from", path).stderr
+    assert "--channel" in liftline("init", tmp_path, "--from", path, "--target", "d").stderr
+    weekly = read_back(init(tmp_path, path, "--target", "d", "--channel", "b", "--channel", "C"))
+    assert list(weekly["c"]) == list(CLEAN["search"])
+
+
+def test_existing_settings_are_kept(tmp_path):
+    (tmp_path / "liftline.yaml").write_text("mine")
+    assert "exists already" in liftline("init", tmp_path, "--from", SALES).stderr
+    assert (tmp_path / "liftline.yaml").read_text() == "mine"
+
+
+def test_a_faulty_file_gets_its_settings_and_its_faults(tmp_path):
+    result = liftline("init", tmp_path, "--from", INPUTS / "refused" / "text_in_spend.csv")
+    assert (result.exit_code, "'tbc'" in result.stderr) == (1, True)
+    assert list(Project.open(tmp_path).settings.channels) == ["tv", "search"]
+
+
+@settings(max_examples=15)
+@given(
+    name=st.text("ab1 #:,'\"{}[]&*!é\\\n", min_size=1, max_size=8)
+    | st.sampled_from(["null", "1e3"])
+)
+def test_any_name_stays_a_name(name, tmp_path_factory):
+    assume(name_key(name))
+    folder = tmp_path_factory.mktemp("named")
+    CLEAN.rename(columns={"tv": name}).to_csv(folder / "data.csv", index=False)
+    init(folder, folder / "data.csv", "--channel", name)
+    assert [c.spend for c in Project.open(folder).settings.channels.values()] == [name.strip()]

@@ -1,0 +1,96 @@
+"""What `liftline check` says of files that cannot be used."""
+
+import pytest
+
+from liftline.files import grid, layout, origin
+from tests.helpers import INPUTS
+from tests.inputs.helpers import ADS, CLEAN, ads_source, assert_clean, check, read_back, refusal
+
+LINES = (INPUTS / "clean.csv").read_text().splitlines()
+
+
+def check_lines(folder, lines):
+    (folder / "data.csv").write_text("\n".join(lines))
+    return check(folder)
+
+
+def test_every_problem_is_listed_at_once(tmp_path):
+    sales, ads = CLEAN[["week", "revenue"]].astype(str), ADS.astype(str)
+    sales.loc[2, "week"], sales.loc[10:39, "revenue"] = "soon", "tbc"
+    ads.loc[0, "spend"], ads.loc[1, "spend"], ads.loc[5, "platform"] = "", "n/a", "radio"
+    sales.to_csv(tmp_path / "sales.csv", index=False)
+    ads.to_csv(tmp_path / "ads.csv", index=False)
+    sources = ["sales.csv", ads_source(), "gone.csv"]
+    message = refusal(check(tmp_path, sources=sources, experiments="tests.csv"))
+    for part in (
+        "36 problems",
+        "sales.csv, row 4, column 'week': 'soon'",
+        *(f"sales.csv, row {row} (" for row in range(12, 42)),
+        "ads.csv, row 2 (2024-01-01), column 'spend' is blank",
+        "ads.csv, row 3 (2024-01-01), column 'spend': 'n/a'",
+        "ads.csv, row 7 (2024-01-02): 'radio'",
+        "gone.csv",
+        "tests.csv",
+    ):
+        assert part in message
+
+
+def test_a_short_history_or_a_missing_column_hides_no_bad_cell(tmp_path):
+    CLEAN[:40].assign(tv=[-1] + [0] * 39).to_csv(tmp_path / "data.csv")
+    message = refusal(check(tmp_path, controls=["price"]))
+    assert all(part in message for part in ("add 12 more", "column 'price'", "spend is -1.00"))
+
+
+def test_a_flood_of_one_fault_is_counted(tmp_path):
+    ADS.assign(spend="tbc").to_csv(tmp_path / "ads.csv")
+    sources = [str(INPUTS / "long" / "sales.csv"), ads_source()]
+    message = refusal(check(tmp_path, sources=sources))
+    assert message.count("'tbc'") == 200
+    assert "840 in all" in message
+
+
+def test_rows_are_numbered_as_a_spreadsheet_numbers_them(tmp_path):
+    lines = ["Title", "", f"{LINES[0]},note", f'{LINES[1]},"two\nlines"', "", *LINES[2:]]
+    assert_clean(check_lines(tmp_path, lines))
+    lines[6] = "2024-01-15,1,tbc,2,"
+    assert "row 7 (2024-01-15)" in refusal(check_lines(tmp_path, lines))
+
+
+@pytest.mark.parametrize("closed_later", [False, True])
+def test_a_stray_quotation_mark_swallows_no_rows(closed_later, tmp_path):
+    lines = [f"{line},note" for line in LINES]
+    lines[55] = f'{LINES[55]},"sale'
+    lines[-1] += '"' if closed_later else ""
+    assert "row 56: a quotation mark is never closed" in refusal(check_lines(tmp_path, lines))
+
+
+def test_spaces_before_quoted_cells(tmp_path):
+    assert_clean(check_lines(tmp_path, ['"' + line.replace(",", '", "') + '"' for line in LINES]))
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx", "data.parquet", "data.xls"])
+@pytest.mark.parametrize("content", [b"", bytes(range(256)), b"week,revenue\n"])
+def test_what_is_no_table_is_refused_by_name(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    assert name in refusal(check(tmp_path, sources=[name]))
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "source"),
+    [
+        (grid, "MAX_ROWS", ads_source(str(INPUTS / "long" / "ads.csv"))),
+        (grid, "MAX_COLUMNS", str(INPUTS / "clean.csv")),
+        (grid, "MAX_WORKBOOK_MB", str(INPUTS / "same" / "workbook.xlsx")),
+        (origin, "MAX_FILES", str(INPUTS / "same" / "*.csv")),
+        (layout, "MAX_PARTS", {"path": str(INPUTS / "clean.csv"), "sum_over": "tv"}),
+        (layout, "MAX_LABELS", ads_source(str(INPUTS / "long" / "ads.csv"))),
+    ],
+)
+def test_limits(module, limit, source, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, limit, 0)
+    assert "limit of 0" in refusal(check(tmp_path, sources=[source]))
+
+
+def test_a_name_is_not_printed_as_a_formula(tmp_path):
+    CLEAN.rename(columns={"tv": "=1+1"}).to_csv(tmp_path / "data.csv")
+    assert "'=1+1" in read_back(check(tmp_path, channels=["=1+1"]))
