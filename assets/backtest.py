@@ -5,6 +5,7 @@ import pandas as pd
 
 from assets.weekly import Faults, Week, stage
 from liftline.results.health import coverage_finding
+from liftline.tables.attribution import ATTRIBUTION_FOLDS
 from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES
 from liftline.tables.results import MODEL_RUNS
 
@@ -30,13 +31,13 @@ def _poor_coverage(week: Week, rows: pd.DataFrame) -> Faults:
 @stage(
     BACKTEST_SCORES,
     group="backtest",
-    after=(BACKTEST_FOLDS,),
+    after=(BACKTEST_FOLDS, ATTRIBUTION_FOLDS),
     checks={"interval_coverage": "Nothing shows the 95% intervals to be too narrow or too wide."},
     faults=_poor_coverage,
     severity=dg.AssetCheckSeverity.WARN,
     figures=lambda rows: {
         f"{score}: {row['model']}": row[score]
-        for row in rows.to_dict("records")
+        for row in rows.query("subject == 'target'").to_dict("records")
         for score in ("elpd", "picp", "mape")
     },
 )
@@ -44,7 +45,8 @@ def backtest_scores(week: Week) -> pd.DataFrame:
     from liftline.backtest import scores  # imports scipy.stats
 
     folds = week.store.output.read(BACKTEST_FOLDS, week.start)
-    return scores.backtest_scores(folds)
+    holdouts = week.store.output.read(ATTRIBUTION_FOLDS, week.start)
+    return pd.concat([scores.backtest_scores(folds), scores.attribution_scores(holdouts)])
 
 
 STAGES = (backtest_folds, backtest_scores)

@@ -5,6 +5,7 @@ import pandas as pd
 from assets.weekly import Week, stage
 from liftline.results import health as checks
 from liftline.results.gates import gate_findings
+from liftline.tables.attribution import ATTRIBUTION_CHECKS
 from liftline.tables.backtest import BACKTEST_SCORES
 from liftline.tables.evidence import CALIBRATION_EFFECTS
 from liftline.tables.inputs import PRIOR_STORE
@@ -15,7 +16,7 @@ from liftline.tables.verdicts import HEALTH
 @stage(
     HEALTH,
     group="publishing",
-    after=(MODEL_RUNS, BACKTEST_SCORES, CALIBRATION_EFFECTS),
+    after=(MODEL_RUNS, BACKTEST_SCORES, CALIBRATION_EFFECTS, ATTRIBUTION_CHECKS),
     figures=lambda rows: {status: (rows["status"] == status).sum() for status in ("fail", "warn")},
 )
 def health(week: Week) -> pd.DataFrame:
@@ -33,6 +34,7 @@ def health(week: Week) -> pd.DataFrame:
             *checks.bias_findings(week.store.state(week.start), prior_store),
             checks.coverage_finding(output.read(BACKTEST_SCORES, week.start)),
             checks.reference_finding(data, settings.plan),
+            *checks.findings_in(output.read(ATTRIBUTION_CHECKS, week.start)),
         ]
     return pd.DataFrame(findings)
 

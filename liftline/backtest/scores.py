@@ -10,16 +10,19 @@ MIN_FOLDS_FOR_VERDICT = 10  # with fewer, no coverage can lie in the sound range
 SIGNIFICANCE = 0.05
 
 
-def backtest_scores(folds: pd.DataFrame) -> pd.DataFrame:
+def backtest_scores(
+    folds: pd.DataFrame, subject: str = "target", fold: str = "origin"
+) -> pd.DataFrame:
+    """`fold` is the column that pairs one model's rows with another's."""
     rows = []
-    density = folds.set_index(["horizon_weeks", "model", "origin"])["log_density"].sort_index()
+    density = folds.set_index(["horizon_weeks", "model", fold])["log_density"].sort_index()
     for (horizon, model), group in folds.groupby(["horizon_weeks", "model"]):
         own = density.loc[horizon, model]
         behind = own - density.loc[horizon, "liftline"]
         nonzero = group[group["actual"] != 0]
         rows.append(
             {
-                "subject": "target",
+                "subject": subject,
                 "model": model,
                 "horizon_weeks": horizon,
                 "folds": len(group),
@@ -33,6 +36,14 @@ def backtest_scores(folds: pd.DataFrame) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def attribution_scores(folds: pd.DataFrame) -> pd.DataFrame:
+    """All channels' holdouts together. Each has its own horizon, so the median stands for them."""
+    if folds.empty:
+        return pd.DataFrame()
+    usual_horizon = round(folds["horizon_weeks"].median())
+    return backtest_scores(folds.assign(horizon_weeks=usual_horizon), "attribution", fold="id")
 
 
 def coverage_verdict(covered: int, folds: int) -> str:

@@ -1,6 +1,8 @@
 """The schema of ``liftline.yaml``."""
 
-from pydantic import Field, field_validator
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
 
 from liftline.config.attribution import Attribution
 from liftline.config.inputs import Inputs
@@ -17,6 +19,15 @@ class Settings(Inputs):
     backtest: Backtest = Backtest()
     plan: Plan = Plan()
     attribution: Attribution = Attribution()
+
+    @property
+    def attributed_channels(self) -> list[str]:
+        return [name for name, channel in self.channels.items() if channel.attributed]
+
+    @model_validator(mode="after")
+    def _attribution_names_its_channels(self) -> Self:
+        self.attribution.refuse_other_channels(self.attributed_channels)
+        return self
 
     @field_validator("output")
     @classmethod

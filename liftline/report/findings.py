@@ -7,8 +7,10 @@ from typing import Literal
 import pandas as pd
 
 from liftline.report.answer import Answer, Tables, ratio, whole
+from liftline.report.attribution import attribution_answer
 from liftline.report.decisions import decision_answers
 from liftline.rounding import rounded
+from liftline.tables.attribution import ATTRIBUTION_RETURNS, ATTRIBUTION_SUMMARY
 from liftline.tables.backtest import BACKTEST_SCORES
 from liftline.tables.decisions import DECISION_TABLES
 from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION
@@ -20,6 +22,8 @@ REPORTED_TABLES = (
     MEDIA_TOTALS,
     IDENTIFICATION,
     CALIBRATION_EFFECTS,
+    ATTRIBUTION_RETURNS,
+    ATTRIBUTION_SUMMARY,
     *DECISION_TABLES,
     BACKTEST_SCORES,
     HEALTH,
@@ -44,6 +48,7 @@ def findings_of(week: date, target: str, tables: Tables) -> Findings:
         _returns(target, tables),
         *decision_answers(target, tables),
         _studies(tables),
+        attribution_answer(tables),
         _trust(tables),
     )
     return Findings(
@@ -98,6 +103,7 @@ def _studies(tables: Tables) -> Answer:
 def _trust(tables: Tables) -> Answer:
     text = ""
     scores = tables.get(BACKTEST_SCORES)
+    scores = None if scores is None else scores[scores["subject"] == "target"]
     if scores is not None and scores["mape"].count():
         error = scores.set_index("model")["mape"]
         text = (

@@ -19,6 +19,11 @@ BIAS_ALARM_RATIO = 0.5
 LEAST_USUAL_SPEND_SHARE = 0.005
 
 
+def findings_in(checks: pd.DataFrame) -> Iterator[Finding]:
+    """From a table with the columns of `health`."""
+    return map(Finding._make, checks[list(Finding._fields)].itertuples(index=False))
+
+
 def study_findings(prior_store: pd.DataFrame) -> Iterator[Finding]:
     for study in prior_store.dropna(subset="note").drop_duplicates("id").itertuples():
         yield Finding("study_fits_data", study.id, "warn", study.weight, study.note)
@@ -58,6 +63,7 @@ def bias_findings(state: State, prior_store: pd.DataFrame) -> Iterator[Finding]:
 
 def coverage_finding(scores: pd.DataFrame) -> Finding:
     check, subject = "interval_coverage", "target"
+    scores = scores[scores["subject"] == subject]
     if scores.empty:
         return Finding(check, subject, "unknown", None, "No backtest was run.")
     score = scores[scores["model"] == "liftline"].iloc[0]

@@ -24,10 +24,10 @@ BACKTEST_FOLDS = Table(
 
 BACKTEST_SCORES = Table(
     "backtest_scores",
-    "How well each model predicted weeks that it had not seen.",
+    "How well each model predicted weeks, or holdouts, that it had not seen.",
     ("subject", "model", "horizon_weeks"),
     (
-        Column("subject", TEXT, "What was predicted.", allowed=("target",)),
+        Column("subject", TEXT, "What was predicted.", allowed=("target", "attribution")),
         MODEL,
         HORIZON,
         Column("folds", COUNT, "Predictions scored.", minimum=1),

@@ -1,0 +1,173 @@
+"""Attribution calibration on simulated platforms: accuracy, its diagnostics, and its speed."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.retail import RETAIL, write_retail_project
+from liftline.attribution.calibration import Calibration, calibrate
+from liftline.attribution.checks import findings
+from liftline.attribution.results import attribution_tables
+from liftline.attribution.rivals import naive_return
+from liftline.config.attribution import Attribution
+from liftline.files.project import Project
+from liftline.files.sources import Sources
+from liftline.model.dataset import Dataset
+from liftline.model.fit import fit
+from liftline.model.history import History
+from liftline.simulator.attribution import Platform, PlatformWorld, simulate_platform
+from liftline.tables.results import CHANNEL_RETURNS
+
+FIRST_SEED = 7000  # used nowhere else
+CADENCES = {"Quarterly": 1 / 13, "0.1": 0.1, "0.25": 0.25, "0.5": 0.5}
+WORLDS = {
+    "Steady return, bias 0": PlatformWorld(bias_mean=0),
+    "Steady return, bias 1.5": PlatformWorld(),
+    "Moving return, bias 1.5": PlatformWorld(return_swing=0.3),
+}
+SOUND = PlatformWorld(tests_per_week=0.25, return_swing=0.3, bias_volatility=0.2)
+TOO_SPARSE = PlatformWorld(tests_per_week=1 / 13, return_swing=0.5, bias_volatility=1.0)
+VIOLATIONS = {
+    "separation": replace(SOUND, slow_spend=0.4),
+    "fidelity": replace(SOUND, return_swing=0, bias_volatility=0.5),
+    "gaps": TOO_SPARSE,
+    "exogeneity": replace(SOUND, demand_chasing=0.3),
+    "nyquist": replace(
+        SOUND, tests_per_week=0.1, n_weeks=312, bias_reversion=0.3, bias_volatility=1
+    ),
+    "cadence": TOO_SPARSE,
+}
+
+
+def calibrated(world: PlatformWorld, *seeds: int) -> tuple[Platform, Calibration]:
+    platform = simulate_platform(world, np.random.default_rng(seeds))
+    return platform, calibrate([platform.signal], platform.studies, Attribution(), seeds[0])[0]
+
+
+def score(platform: Platform, result: Calibration) -> dict[str, float]:
+    """Errors are relative to the truth, over the weeks since the first test's result."""
+    signal, anchors, truth = result.signal, result.anchors, platform.incremental
+    lower, median, upper = np.quantile(result.incremental, (0.05, 0.5, 0.95), axis=0)
+    reported = [study.reported_on for study in anchors.studies]
+    latest = np.searchsorted(np.array(reported), np.array(signal.weeks)) - 1
+    estimates = {
+        "liftline": median,
+        "naive": naive_return(signal, anchors, signal.n_weeks)[0] * signal.spend,
+        "last": (anchors.readings.lift / anchors.reported)[latest] * signal.attributed,
+    }
+    errors = {name: np.abs(weeks / truth - 1)[latest >= 0] for name, weeks in estimates.items()}
+    covered = (lower <= truth) & (truth <= upper)
+    return {
+        "cover": covered.mean(),
+        **{name: error.mean() for name, error in errors.items()},
+        "cover today": covered[-1],
+        **{f"{name} today": error[-1] for name, error in errors.items()},
+        "dynamic": result.choice.method == "dynamic",
+        "converged": result.path is not None and result.path.converged,
+    }
+
+
+def accuracy(seeds: range) -> pd.DataFrame:
+    rows = pd.DataFrame(
+        {"tests a week": cadence, "world": name}
+        | score(*calibrated(replace(world, tests_per_week=frequency), seed, column, row))
+        for column, (cadence, frequency) in enumerate(CADENCES.items())
+        for row, (name, world) in enumerate(WORLDS.items())
+        for seed in seeds
+    )
+    rows = pd.concat([rows, rows.assign(world="All three")])
+    table = rows.groupby(["world", "tests a week"], sort=False).mean()
+    for rival in ("naive", "last", "naive today", "last today"):
+        own = "liftline today" if rival.endswith("today") else "liftline"
+        table[f"/ {rival}"] = table[own] / table[rival]
+    return table
+
+
+def diagnostics(seeds: range) -> pd.DataFrame:
+    def warned(world: PlatformWorld, seeds: range) -> pd.Series:
+        rows = pd.DataFrame(
+            finding
+            for seed in seeds
+            for finding in findings(
+                calibrated(world, seed)[1], Attribution(), np.random.default_rng(seed)
+            )
+        )
+        checks = rows["check"].str.removeprefix("attribution_")
+        return (rows["status"] == "warn").groupby(checks).mean()
+
+    broken = {world: warned(world, seeds) for world in dict.fromkeys(VIOLATIONS.values())}
+    sound = warned(SOUND, range(seeds.start, seeds.start + 3 * len(seeds)))
+    violated = {check: broken[world][check] for check, world in VIOLATIONS.items()}
+    return pd.DataFrame({"warns when violated": violated, "warns when sound": sound})
+
+
+def speed(retail: Path) -> pd.DataFrame:
+    """Every attribution table, against the mix model's fit alone."""
+    no_returns = CHANNEL_RETURNS.arrow_schema.empty_table().to_pandas()
+
+    def seconds(n_weeks: int, tests_per_week: float) -> float:
+        world = replace(SOUND, n_weeks=n_weeks, tests_per_week=tests_per_week)
+        platform = simulate_platform(world, np.random.default_rng(FIRST_SEED))
+        signals, studies = [platform.signal], platform.studies
+        return _cpu_seconds(
+            lambda: attribution_tables(signals, studies, no_returns, Attribution(), 0)
+        )
+
+    timings = {
+        f"{n_weeks} steps, {frequency} tests a step": seconds(n_weeks, frequency)
+        for n_weeks, frequency in ((500, 0.1), (500, 0.25), (500, 0.5), (5000, 0.1))
+    }
+    table = pd.DataFrame({"CPU s": timings})
+    if not retail.exists():
+        print(f"{retail} is absent, so there is no ratio to the mix model.")
+        return table
+    table.loc["mix model, retail data"] = mix_model = _retail_seconds(retail)
+    return table.assign(ratio=table["CPU s"] / mix_model)
+
+
+def _retail_seconds(retail: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        write_retail_project(Path(folder), retail)
+        project = Project.open(folder)
+        sources = Sources.open(project, date.today())
+        data = Dataset.from_observations(sources.observations(sources.last_week))
+    settings, rng = project.settings, np.random.default_rng(0)
+    return _cpu_seconds(
+        lambda: fit(History.of(data, settings.model), [], settings.sampler, settings.gates, rng)
+    )
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    """The quicker of two runs, since the first may have to load or compile its code."""
+    timings = []
+    for _ in range(2):
+        started = time.process_time()
+        work()
+        timings.append(time.process_time() - started)
+    return min(timings)
+
+
+def main() -> None:
+    parts = ("accuracy", "diagnostics", "speed")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--platforms", type=int, default=30, help="for each world and cadence")
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--retail", type=Path, default=RETAIL, help="the retail data")
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.platforms)
+    studies = (lambda: accuracy(seeds), lambda: diagnostics(seeds), lambda: speed(options.retail))
+    for name, study in zip(parts, studies, strict=True):
+        if options.only in (None, name):
+            print(study().to_string(float_format="{:.3f}".format), end="\n\n")
+
+
+if __name__ == "__main__":
+    main()

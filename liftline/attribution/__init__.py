@@ -1,0 +1,1 @@
+"""Continuous Causal Calibration: from platform-reported results to incremental ones."""

@@ -1,0 +1,165 @@
+"""Holdouts, as readings of the multiplier.
+
+    lift = reported * (mean of exp(m) over the tested weeks) + error
+
+`reported` is what the platform would have claimed for the withheld spend: that spend, times the
+return that it reported for the rest of the market in the same weeks. A test that only raises or
+trims spend measures a margin, which no platform reports, so it is no anchor.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import stats
+from scipy.special import gammaln
+
+from liftline.attribution.sampler.inputs import Readings
+from liftline.attribution.signal import Signal
+from liftline.evidence.likelihood import STUDENT_T_DEGREES_OF_FREEDOM
+from liftline.evidence.study import Study
+from liftline.weeks import WEEK, last_day
+
+HUGE = 1e8  # degrees of freedom that make a Normal, and a shape that makes a Poisson
+# With less than this share of the withheld spend left running, what the platform reports is
+# mostly late conversions of earlier spend.
+LEAST_SPEND_LEFT = 0.25
+STAND_IN_WEEKS = 8
+KINDS = ("holdout", "secant", "validation")  # those that can switch one channel off
+
+
+class Window(NamedTuple):
+    weights: np.ndarray  # (week,) summing to 1
+    reported: float
+    doubt: float  # relative SE of `reported`, where earlier weeks stand in for the window
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """One channel's, in the order in which they became known."""
+
+    studies: tuple[Study, ...]
+    weights: np.ndarray  # (anchor, week), each summing to 1
+    reported: np.ndarray  # (anchor,)
+    readings: Readings
+    weight: np.ndarray  # (anchor,) power on its likelihood; 0 is only ever predicted
+
+    @classmethod
+    def of(cls, signal: Signal, studies: Sequence[Study], are_counts: bool = False) -> Self:
+        """`studies` are the usable ones of `sort_holdouts`."""
+        windows = [_window(study, signal) for study in studies]
+        lift = np.array([-study.sign * study.lift for study in studies], float)
+        se = np.hypot([study.se for study in studies], lift * [w.doubt for w in windows])
+        is_student_t = np.array([study.likelihood == "student_t" for study in studies], bool)
+        return cls(
+            tuple(studies),
+            np.reshape([window.weights for window in windows], (-1, signal.n_weeks)),
+            np.array([window.reported for window in windows]),
+            _readings(lift, se, is_student_t, signal.value_per_unit if are_counts else None),
+            np.array([0 if s.kind == "validation" else s.credibility for s in studies], float),
+        )
+
+    def __len__(self) -> int:
+        return len(self.studies)
+
+    def take(self, indices: np.ndarray) -> Self:
+        return type(self)(
+            tuple(self.studies[index] for index in indices),
+            self.weights[indices],
+            self.reported[indices],
+            Readings(*(values[indices] for values in self.readings)),
+            self.weight[indices],
+        )
+
+    def in_use(self, first: int | None = None) -> Self:
+        """Those that carry weight, of all or of the `first` to be reported."""
+        return self.take(np.flatnonzero(self.weight[:first]))
+
+    def reading(self, index: int) -> Readings:
+        return Readings(*(values[index] for values in self.readings))
+
+    @property
+    def withheld(self) -> np.ndarray:
+        """(anchor,) total spend."""
+        return np.array([-study.sign * study.extra_spend for study in self.studies])
+
+    @property
+    def market_weeks(self) -> np.ndarray:
+        """(anchor,) its size, in weeks of the whole market."""
+        return np.array([s.share * ((s.end - s.start).days + 1) / 7 for s in self.studies])
+
+    @property
+    def known_before(self) -> np.ndarray:
+        """(anchor,) how many of the others had been reported when it began."""
+        reported = [study.reported_on.toordinal() for study in self.studies]
+        known = np.searchsorted(reported, [s.start.toordinal() for s in self.studies], "right")
+        return np.minimum(known, np.arange(len(self)))
+
+    def planned_spend(self, signal: Signal) -> np.ndarray:
+        """(week,) with what was withheld put back: the level at which the ads that ran did so."""
+        return signal.spend - sum(
+            study.changes[0].spend_change * signal.share_within(study.start, study.end)
+            for study in self.studies
+        )
+
+    def linearised(self, log_multiplier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each as a Normal reading of its log multiplier, near the given one: value and SD."""
+        lift, se, degrees = self.readings.lift, self.readings.se, self.readings.degrees
+        expected = self.reported * np.exp(log_multiplier)
+        trust = self.weight * (degrees + 1) / (degrees + ((lift - expected) / se) ** 2)
+        return log_multiplier + lift / expected - 1, se / expected / np.sqrt(trust)
+
+
+def sort_holdouts(signal: Signal, studies: Sequence[Study]) -> tuple[list[Study], dict[str, str]]:
+    """The channel's usable holdouts in order of reporting, and why each other one is not."""
+    usable, unusable = [], {}
+    for study in sorted(studies, key=lambda study: (study.reported_on, study.id)):
+        change = study.changes[0]
+        switches_off = change.spend is not None and np.isclose(change.spend, -change.spend_change)
+        if change.channel != signal.channel or not switches_off or study.kind not in KINDS:
+            continue
+        last_week = signal.first_week + (signal.n_weeks - 1) * WEEK
+        if study.start < signal.first_week or study.end > last_day(last_week):
+            unusable[study.id] = "the data does not cover its dates"
+        elif _window(study, signal).reported <= 0:
+            unusable[study.id] = "the platform reported nothing to compare it with"
+        else:
+            usable.append(study)
+    return usable, unusable
+
+
+def _window(study: Study, signal: Signal) -> Window:
+    tested = signal.share_within(study.start, study.end)
+    withheld, attributed = -study.sign * study.extra_spend, signal.attributed.clip(0)
+    if tested @ signal.spend >= LEAST_SPEND_LEFT * withheld:
+        claimed = tested * attributed
+        reported = withheld * claimed.sum() / (tested @ signal.spend)
+        return Window(claimed / (claimed.sum() or 1), reported, 0)
+
+    earlier = np.flatnonzero(signal.spend[: tested.argmax()])[-STAND_IN_WEEKS:]
+    if not attributed[earlier].any():
+        return Window(tested, 0, 0)
+    reported_return = attributed[earlier].sum() / signal.spend[earlier].sum()
+    misses = attributed[earlier] / reported_return - signal.spend[earlier]
+    spread = np.sqrt(np.mean(misses**2)) / signal.spend[earlier].mean()
+    doubt = spread * np.sqrt(1 / len(earlier) + 1 / np.count_nonzero(tested))
+    return Window(tested / tested.sum(), withheld * reported_return, doubt)
+
+
+def _readings(
+    lift: np.ndarray, se: np.ndarray, is_student_t: np.ndarray, count_unit: float | None
+) -> Readings:
+    """A count keeps its SE as overdispersion, and is never surer than a Poisson."""
+    count = lift / (count_unit or np.nan)
+    is_count = (count >= 0) & np.isclose(count, count.round())
+    unit = np.where(is_count, count_unit or 1, se)
+    count = np.where(is_count, count.round(), 0)
+    size = np.maximum(count, 1)
+    shape = 1 / np.maximum(((se / unit) ** 2 - size) / size**2, 1 / HUGE)
+    se = np.where(is_count, np.maximum(se, unit * np.sqrt(size)), se)
+
+    degrees = np.where(is_student_t, STUDENT_T_DEGREES_OF_FREEDOM, HUGE)
+    counted = gammaln(count + shape) - gammaln(shape) - gammaln(count + 1) - count * np.log(shape)
+    constant = np.where(is_count, counted, stats.t.logpdf(0, degrees)) - np.log(unit)
+    return Readings(lift, se, degrees, is_count.astype(float), unit, shape, constant)

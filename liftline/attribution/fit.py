@@ -1,0 +1,150 @@
+"""The posterior of the multiplier, for several channels at once.
+
+Persistence takes one of a few values, which NUTS cannot move between. So each chain holds it at
+one quantile of its posterior from the filter, and together the chains average over it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import arviz as az
+import numpy as np
+from scipy.linalg import block_diag
+
+from liftline.attribution.process import LEVEL, Process
+from liftline.attribution.sampler.chain import Chain, run_chain
+from liftline.attribution.sampler.inputs import (
+    SHARED_VARIANCE,
+    MultiplierInputs,
+    Readings,
+    drift_multiple,
+)
+from liftline.attribution.sequential import DRIFT_GRID, Filtered
+
+CHAINS, DRAWS, TUNE = 4, 300, 100
+TARGET_ACCEPT = (0.8, 0.95, 0.99)  # by attempt; each retry also doubles tuning and thinning
+MIN_ESS_SHARE = 0.15
+MAX_DIVERGENCE_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Path:
+    """One channel's posterior."""
+
+    process: Process  # with only the anchors in use
+    log_multiplier: np.ndarray  # (draw, week)
+    anchored: np.ndarray  # (draw, anchor) the log multiplier of its window
+    drift_sd: np.ndarray  # (draw,)
+    persistence: np.ndarray  # (draw,)
+    ess: float  # bulk, of the worst anchor of any channel in the fit
+    converged: bool
+
+    @property
+    def usual_persistence(self) -> float:
+        return float(np.quantile(self.persistence, 0.5, method="higher"))
+
+
+def fit_paths(channels: Sequence[tuple[Process, Filtered]], rng: np.random.Generator) -> list[Path]:
+    processes = [process.in_use() for process, _ in channels]
+    rough = [filtered.log_multiplier[process.anchors.weight > 0] for process, filtered in channels]
+    sizes = np.array([(process.terms.shape[1], len(process.anchors)) for process in processes])
+    term_ends, anchor_ends = sizes.cumsum(axis=0).T
+    parts: list[list[tuple]] = [[] for _ in processes]
+    ess, converged = 0.0, True
+
+    for quantile in (np.arange(CHAINS) + 0.5) / CHAINS:
+        cells = [_cell_at(quantile, *channel) for channel in channels]
+        persistence, drift = np.transpose(cells)
+        inputs, to_coefficients = _inputs(processes, rough, persistence, drift)
+        chain, chain_ess, is_sound = _sample(inputs, drift, rng)
+        ess, converged = ess + chain_ess, converged and is_sound
+
+        drift_sd, rotated, anchored = np.hsplit(chain.draws, [len(cells), -anchor_ends[-1]])
+        coefficients = np.hsplit(rotated @ to_coefficients.T, term_ends)
+        for index, process in enumerate(processes):
+            own = np.hsplit(anchored, anchor_ends)[index] + process.anchors.weights @ process.centre
+            held, sd = persistence[index], drift_sd[:, index]
+            weeks = process.draw_weeks(held, sd, coefficients[index], own, rng)
+            parts[index].append((weeks, own, sd, np.full(DRAWS, held)))
+
+    paths = []
+    for process, by_chain in zip(processes, parts, strict=True):
+        weeks, own, sd, held = map(np.concatenate, zip(*by_chain, strict=True))
+        paths.append(Path(process, weeks, own, sd, held, ess, converged))
+    return paths
+
+
+def _cell_at(quantile: float, process: Process, filtered: Filtered) -> tuple[float, float]:
+    """A persistence, and the drift that is likely with it, in SDs of its prior."""
+    row = np.searchsorted(filtered.chances.sum(axis=1).cumsum(), quantile)
+    return list(process.persistences)[row], np.average(DRIFT_GRID, weights=filtered.chances[row])
+
+
+def _inputs(
+    processes: Sequence[Process],
+    rough: Sequence[np.ndarray],
+    persistence: np.ndarray,
+    drift: np.ndarray,
+) -> tuple[MultiplierInputs, np.ndarray]:
+    """Also returns the matrix from the sampler's coefficients to all channels' own."""
+    blocks = []
+    for process, log_multiplier, held in zip(processes, rough, persistence, strict=True):
+        anchors = process.anchors
+        value, sd = anchors.linearised(log_multiplier)
+        loadings = process.loadings(held) / sd[:, None]
+        variance, modes = np.linalg.eigh(loadings @ loadings.T)
+        centre = anchors.weights @ process.centre
+        blocks.append((sd, (value - centre) / sd, variance.clip(1e-12), centre, modes))
+    *vectors, all_modes = zip(*blocks, strict=True)
+    sd, value, variance, centre = map(np.concatenate, vectors)
+    modes = block_diag(*all_modes)
+    channel = np.repeat(np.arange(len(processes)), [len(p.anchors) for p in processes])
+    weekly_drift = np.array([process.weekly_drift for process in processes])
+
+    is_level = np.concatenate([np.arange(p.terms.shape[1]) == LEVEL for p in processes])
+    correlation = SHARED_VARIANCE * np.outer(is_level, is_level)
+    np.fill_diagonal(correlation, 1)
+    pooling = np.linalg.cholesky(correlation)
+    terms = block_diag(*(p.anchors.weights @ p.terms for p in processes)) @ pooling
+
+    # Rotated so that the anchors, like the prior, leave the coefficients uncorrelated.
+    mode_terms, mode_readings = modes.T @ (terms / sd[:, None]), modes.T @ value
+    prior_share = 1 / (1 + (weekly_drift * drift_multiple(drift, np))[channel] ** 2 * variance)
+    precision, rotation = np.linalg.eigh(mode_terms.T * prior_share @ mode_terms)
+    mode_terms = mode_terms @ rotation
+    readings = zip(*(process.anchors.readings for process in processes), strict=True)
+    inputs = MultiplierInputs(
+        readings=Readings(*map(np.concatenate, readings)),
+        weight=np.concatenate([p.anchors.weight for p in processes]),
+        expected=np.concatenate([p.anchors.reported for p in processes]) * np.exp(centre),
+        terms=terms @ rotation,
+        modes=sd[:, None] * modes,
+        mode_variance=variance,
+        mode_channel=channel,
+        weekly_drift=weekly_drift,
+        mode_readings=mode_readings,
+        mode_terms=mode_terms,
+        rough_coefficients=(prior_share * mode_readings) @ mode_terms / (1 + precision),
+    )
+    return inputs, pooling @ rotation
+
+
+def _sample(
+    inputs: MultiplierInputs, drift: np.ndarray, rng: np.random.Generator
+) -> tuple[Chain, float, bool]:
+    """Try harder until the chain is sound. Returns the last, its ESS and whether it is."""
+    n_anchors, n_terms = inputs.terms.shape
+    start = np.concatenate([drift, np.zeros(n_terms + n_anchors)])
+    for attempt, target_accept in enumerate(TARGET_ACCEPT):
+        effort = 2**attempt
+        chain = run_chain(inputs, start, DRAWS * effort, TUNE * effort, target_accept, rng)
+        chain = chain._replace(draws=chain.draws[::effort])
+        by_anchor = np.ascontiguousarray(chain.draws[:, -n_anchors:].T)[:, None]
+        ess = float(az.ess(by_anchor, method="bulk", chain_axis=1, draw_axis=2).min())
+        is_sound = (
+            ess >= MIN_ESS_SHARE * DRAWS
+            and chain.divergences <= MAX_DIVERGENCE_RATE * DRAWS * effort
+        )
+        if is_sound:
+            break
+    return chain, ess, is_sound
