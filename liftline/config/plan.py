@@ -93,6 +93,11 @@ class Designs(Section):
     shares: Annotated[tuple[Fraction, ...], OneOrMore] = Field(
         (0.1, 0.2, 0.4), min_length=1, max_length=8, description="Shares of the market to test in."
     )
+    at_once: int | None = Field(
+        None,
+        ge=1,
+        description="The most tests that you can run together. By default one a channel.",
+    )
     cooldown_weeks: int = Field(2, ge=0, le=52, description="Weeks of read-out after the change.")
     fixed_cost: float | None = Field(
         None, ge=0, description="Fees and labour for one test. By default 1% of a week's spend."

@@ -8,7 +8,7 @@ perfect information, which would favour the cheapest test whatever it measured.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ import pandas as pd
 from liftline.config.plan import Designs, Plan
 from liftline.decisions.budget import BudgetProblem
 from liftline.decisions.designs import Design, Trials
-from liftline.decisions.information import evsi
+from liftline.decisions.information import Futures, evsi
 from liftline.evidence.study import Study
 from liftline.model.state import State
 from liftline.tables.decisions import EXPERIMENT_PLAN
@@ -68,6 +68,15 @@ class Precision:
         return self.multiple * np.sqrt(variance * compared / (1 - compared))
 
 
+class Candidate(NamedTuple):
+    channels: frozenset[int]
+    lift: np.ndarray  # (draw,) in the whole market
+    se: float  # on that scale
+    profit_per_evsi: float
+    cost: float
+    enbs: float
+
+
 def experiment_plan_table(
     problem: BudgetProblem,
     plan: Plan,
@@ -90,7 +99,8 @@ def experiment_plan_table(
     markets = np.array([[design.markets] for design in designs])
     se = np.array([precision.se(d.weeks + cooldown, shares / d.markets) for d in designs])
     measured, whole = trials.lifts(designs)
-    value = evsi(problem, measured, se * np.sqrt(markets) / shares)
+    measured_se = se * np.sqrt(markets) / shares
+    value = evsi(problem, measured, measured_se)
     ceiling = [
         np.inf if d.kind == "contrast" else channel_values[d.arms[0].channel] for d in designs
     ]
@@ -113,11 +123,15 @@ def experiment_plan_table(
     merit = enbs if plan.margin else value
     data = problem.outlook.data
     rows: dict[tuple, dict] = {}
+    candidates = []
     for index in np.argsort(-merit.max(axis=1), kind="stable"):
         design, best = designs[index], merit[index].argmax()
         channels = [arm.channel for arm in design.arms]
         if (key := (design.kind, *channels)) in rows:
             continue
+        at = index, best
+        figures = measured_se[at], margin * weeks[index], cost[at], enbs[at]
+        candidates.append(Candidate(frozenset(channels), measured[:, index], *figures))
         arm_share = shares[best] / design.markets
         rows[key] = {
             "rank": len(rows) + 1,
@@ -130,15 +144,33 @@ def experiment_plan_table(
             "share": arm_share,
             "spend": arm_share * trials.control_spend(design, channels[0]),
             "spend_change": arm_share * changes[index][0],
-            "se": se[index, best],
+            "se": se[at],
             "se_source": precision.source,
-            "evsi": value[index, best],
+            "evsi": value[at],
             "effective_weeks": weeks[index],
-            "cost": cost[index, best],
-            "enbs": enbs[index, best],
+            "cost": cost[at],
+            "enbs": enbs[at],
         }
     verdict = _verdict(bool(plan.margin), merit.max() > 0, drift_audit_passed)
-    return pd.DataFrame(list(rows.values())).assign(verdict=verdict)
+    recommended = _worth_running(problem, candidates, plan.tests.at_once)
+    return pd.DataFrame(list(rows.values())).assign(recommended=recommended, verdict=verdict)
+
+
+def _worth_running(
+    problem: BudgetProblem, ranked: Sequence[Candidate], at_once: int | None
+) -> np.ndarray:
+    """(candidate,) the best test, and those on other channels that still pay beside it."""
+    chosen, busy = np.zeros(len(ranked), bool), set[int]()
+    futures = Futures.untested(problem)
+    # A contrast keeps two channels busy, so it must do the work of two.
+    others = sorted(range(1, len(ranked)), key=lambda i: -ranked[i].enbs / len(ranked[i].channels))
+    for index in (0, *others):
+        test = ranked[index]
+        if test.enbs > 0 and not test.channels & busy and chosen.sum() != at_once:
+            with_it, value = futures.with_test(test.lift, test.se)
+            if index == 0 or test.profit_per_evsi * value > test.cost:
+                chosen[index], futures, busy = True, with_it, busy | test.channels
+    return chosen
 
 
 def _verdict(has_margin: bool, pays: bool, drift_audit_passed: bool) -> str:

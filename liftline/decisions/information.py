@@ -10,8 +10,12 @@ of the share of its lift's variance that it resolves. No sampling is nested.
 Values are for the expected target, also where the plan itself is cautious.
 """
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from liftline.config.plan import Plan
 from liftline.decisions.budget import BudgetProblem
@@ -23,6 +27,7 @@ CERTAIN = 1e-9  # a relative spread under this is rounding
 # Surprises at which the plan is solved anew, in SDs; closer near nil, where blunt tests end up.
 SURPRISES = np.array([-3.5, -2.1, -1.2, -0.6, -0.2, 0, 0.2, 0.6, 1.2, 2.1, 3.5, 6])
 QUANTILES = 100
+FUTURES = 96
 
 
 def evpi(problem: BudgetProblem) -> float:
@@ -64,12 +69,50 @@ def evsi(problem: BudgetProblem, lifts: np.ndarray, se: np.ndarray) -> np.ndarra
     return np.clip(values, 0, evpi(problem))
 
 
+@dataclass(frozen=True)
+class Futures:
+    """How a set of tests may turn out, to value one more beside them.
+
+    Their values do not add up: two tests may answer one question.
+    """
+
+    problem: BudgetProblem
+    curves: np.ndarray  # (future, option, point): what would then be expected
+    scores: np.ndarray  # (draw, test): each draw's expected surprise, given the earlier tests
+
+    @classmethod
+    def untested(cls, problem: BudgetProblem) -> Self:
+        curves = np.repeat(problem.mean_curves[None], FUTURES, axis=0)
+        return cls(problem, curves, np.empty((len(problem.curves), 0)))
+
+    def with_test(self, lift: np.ndarray, se: float) -> tuple[Self, float]:
+        """Also returns the EVSI that measuring `lift` (draw,) adds."""
+        centred, n_tests = lift - lift.mean(), self.scores.shape[1]
+        foreseen = centred @ self.scores / len(lift)
+        unforeseen = max(centred.var() - foreseen @ foreseen, 0) + se**2
+        score = (centred - self.scores @ foreseen) / np.sqrt(unforeseen)
+
+        # The same quantiles for each test, in an order of its own: a Latin hypercube.
+        order = np.random.default_rng(n_tests).permutation(FUTURES)
+        surprises = ndtri((order + 0.5) / FUTURES)
+        moves = np.multiply.outer(surprises / surprises.std(), _regression(self.problem, score))
+        # Each surprise is taken both ways, which cancels most of the sampling error.
+        less, same, more = (_best_worth(self.problem, self.curves + s * moves) for s in (-1, 0, 1))
+        scores = np.c_[self.scores, score]
+        return replace(self, curves=self.curves + moves, scores=scores), (less + more) / 2 - same
+
+
 def information_value_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
     values = np.append(evpi(problem), channel_evpi(problem))
     scopes = [WHOLE_BUSINESS, *problem.outlook.data.channels]
     profit = values * (plan.margin or np.nan)
     table = pd.DataFrame({"scope": scopes, "evpi": values, "evpi_profit": profit})
     return table.drop_duplicates("scope")  # a channel may itself be named `all`
+
+
+def _best_worth(problem: BudgetProblem, curves: np.ndarray) -> float:
+    plans = problem.solve(curves, problem.expected_plan)
+    return float((problem.values(curves, plans) - problem.price * plans).sum(axis=1).mean())
 
 
 def _components(values: np.ndarray) -> np.ndarray:

@@ -101,19 +101,21 @@ def next_test_answer(target: str, tests: pd.DataFrame, information: pd.DataFrame
     )
     if len(channels := values.drop(WHOLE_BUSINESS)) and channels.max() > 0:
         text += f"; {channels.idxmax()} alone, {rounded(channels.max())}"
-    n_columns = 6 if tests["enbs"].notna().any() else 4
+    n_columns = 7 if tests["enbs"].notna().any() else 4
+    shown = tests[(tests["rank"] <= TESTS_SHOWN) | tests["recommended"]]
     return Answer(
         "Which test to run next",
         f"{next_test_verdict(tests)} {text}.",
-        ("Test", "Weeks", "Market", "Adds a week", "Cost", "Net benefit")[:n_columns],
+        ("Test", "Weeks", "Market", "Adds a week", "Cost", "Net", "Run")[:n_columns],
         [
             (
                 f"{row.kind}: " + " to ".join(filter(pd.notna, (row.from_channel, row.channel))),
                 str(row.weeks),
                 f"{'2 x ' if row.kind == 'paired' else ''}{row.share:.0%}",
                 *map(rounded, (row.evsi, row.cost, row.enbs)),
+                "yes" if row.recommended else "",
             )[:n_columns]
-            for row in tests.head(TESTS_SHOWN).itertuples()
+            for row in shown.itertuples()
         ],
         range(1, n_columns),
     )
@@ -136,10 +138,12 @@ def next_test_verdict(tests: pd.DataFrame) -> str:
             f"{most}To learn whether a test pays, set plan.margin, the profit per unit of target."
         )
     source = {"settings": "your settings", "past_tests": "past tests", "data": "the data's noise"}
+    others = "; ".join(map(_design, tests[1:].query("recommended").itertuples()))
+    beside = f" If you can run more at once, these still pay: {others}." if others else ""
     return (
         f"Run this test: {_design(best)}. It should add {rounded(best.enbs)} in profit, after a "
         f"cost of {rounded(best.cost)}, if its standard error is {rounded(best.se)}, as expected "
-        f"from {source[best.se_source]}."
+        f"from {source[best.se_source]}.{beside}"
     )
 
 
@@ -165,7 +169,7 @@ def returns_answer(target: str, by_channel: pd.DataFrame, totals: pd.DataFrame) 
     )
 
 
-def _design(test: pd.Series) -> str:
+def _design(test: Any) -> str:
     amount, market = f"{rounded(abs(test.spend_change))} a week", f"{test.share:.0%} of the market"
     change = {
         "holdout": f"switch {test.channel} off in {market}, withholding {amount}",

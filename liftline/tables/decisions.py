@@ -103,6 +103,7 @@ EXPERIMENT_PLAN = Table(
         Column("effective_weeks", NUMBER, "Weeks that the result serves, discounted for drift."),
         Column("cost", NUMBER, "Total profit forgone, plus the fixed cost.", nullable=True),
         Column("enbs", NUMBER, "Margin x `effective_weeks` x `evsi` - `cost`.", nullable=True),
+        Column("recommended", FLAG, "It pays, even beside the other recommended tests."),
         Column(
             "verdict",
             TEXT,

@@ -13,7 +13,7 @@ from liftline.config.plan import Designs, Plan
 from liftline.decisions.advice import Advice
 from liftline.decisions.designs import Trials
 from liftline.decisions.experiments import Precision
-from liftline.decisions.information import channel_evpi, evpi, evsi
+from liftline.decisions.information import Futures, channel_evpi, evpi, evsi
 from liftline.decisions.plan import budget_problem
 from liftline.report.decisions import next_test_verdict
 from liftline.results.replay import replayed_lift
@@ -88,6 +88,31 @@ def test_the_verdict(options, verdict, words):
     assert set(tests["kind"]) == {"holdout", "down", "up", "paired", "contrast"}
     assert tests["evsi" if verdict == "needs_margin" else "enbs"].is_monotonic_decreasing
     assert words in next_test_verdict(tests)
+    assert tests["recommended"].any() == tests["recommended"][0] == (verdict == "run")
+
+
+def test_a_second_test_of_one_question_adds_only_its_precision():
+    def worth(precision):
+        return 25 * np.sqrt(2 / np.pi) * 0.5 / np.sqrt(0.5**2 + 1 / precision)
+
+    futures = Futures.untested(advice_for(doubtful_state()).problem)
+    futures, first = futures.with_test(0.5 * NORMAL, se=1)
+    _, second = futures.with_test(0.5 * NORMAL, se=0.5)
+    assert first == pytest.approx(worth(1), rel=0.02)
+    assert second == pytest.approx(worth(1 + 4) - worth(1), rel=0.15)  # 96 futures
+
+
+@pytest.mark.parametrize(
+    ("is_one_doubt", "at_once", "n_tests"), [(False, None, 2), (False, 1, 1), (True, None, 1)]
+)
+def test_tests_are_recommended_together_if_each_still_pays(is_one_doubt, at_once, n_tests):
+    other = -NORMAL if is_one_doubt else np.random.default_rng(0).permutation(NORMAL)
+    state = known_state(dataset(FLAT), 2 + 0.5 * np.c_[NORMAL, other], max_lag_weeks=0)
+    design = {"kinds": ["up", "holdout"], "se": 1, "fixed_cost": 20, "at_once": at_once}
+    tests = advice_for(state, **design).experiment_plan
+    assert (tests["enbs"] > 0).all()
+    assert tests.query("recommended")["channel"].nunique() == tests["recommended"].sum() == n_tests
+    assert ("these still pay" in next_test_verdict(tests)) == (n_tests > 1)
 
 
 def test_a_standard_error_comes_from_the_user_or_past_tests_or_the_noise():
