@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from liftline.config.plan import Plan
 from liftline.decisions.budget import BudgetProblem
@@ -46,15 +47,17 @@ class Advice:
 
     @cached_property
     def information_value(self) -> pd.DataFrame:
-        return information_value_table(self.problem, self.plan)
+        with threadpool_limits(1):  # on products this small, more threads only burn time
+            return information_value_table(self.problem, self.plan)
 
     @cached_property
     def experiment_plan(self) -> pd.DataFrame:
         values = self.information_value.set_index("scope")["evpi"]
         by_channel = values[list(self.problem.outlook.data.channels)].to_numpy()
-        return experiment_plan_table(
-            self.problem, self.plan, self.studies, by_channel, self.drift_audit_passed
-        )
+        with threadpool_limits(1):
+            return experiment_plan_table(
+                self.problem, self.plan, self.studies, by_channel, self.drift_audit_passed
+            )
 
 
 def _declared(table: Table, rows: pd.DataFrame) -> pd.DataFrame:

@@ -28,6 +28,7 @@ def gain_row(
         "roas": planned.mean() / budget if budget > 0 else np.nan,
         **_estimate("gain", gain),
         "chance_of_gain": (gain > 0).mean(),
+        "margin": margin or np.nan,
         **_estimate("profit_gain", profit),
         "chance_of_profit_gain": (profit > 0).mean() if margin else np.nan,
     }

@@ -94,8 +94,8 @@ class Limits:
         )
         return InputError(
             f"{what}, {exact(amount)} a week, is {relation} add up to {exact(reachable[side])}: "
-            f"{parts}. {mend} with `bounds`, `{('min', 'max')[side]}`"
-            f"{' or `extrapolate`' if 'biggest week' in parts else ''}."
+            f"{parts}. {mend} with `bounds`"
+            f"{', `extrapolate`' if 'biggest week' in parts else ''} or `{('min', 'max')[side]}`."
         )
 
     def _parts(self, options: frozenset[int], groups: Sequence[Limit], side: int) -> Iterator[str]:

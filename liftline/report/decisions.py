@@ -17,6 +17,7 @@ BUDGETS_IN_WORDS = {
     "goal": "The goal is reached",
 }
 TESTS_SHOWN = 5
+DOUBTFUL_PROFIT_RETURN = 15
 
 
 def decision_answers(target: str, tables: Tables) -> tuple[Answer, ...]:
@@ -202,7 +203,7 @@ def _outcome(target: str, summary: pd.Series) -> list[str]:
         return (
             f"{'adds' if summary[name] >= 0 else 'loses'} {rounded(abs(summary[name]))} {unit} a "
             f"week (90% interval {_interval(summary, name)}); its chance of beating current spend "
-            f"is {odds}."
+            f"on {unit} is {odds}."
         )
 
     sentences = [f"The plan {change('gain', target)}"]
@@ -212,6 +213,13 @@ def _outcome(target: str, summary: pd.Series) -> list[str]:
             sentences.append(f"Media would cause {caused}.")
         if pd.notna(summary.profit_gain):
             sentences.append(f"After spend, it {change('profit_gain', 'profit')}")
+    # A margin above 1 is right for a target such as orders, so only its outcome can be doubted.
+    if summary.margin > 1 and summary.margin * summary.roas > DOUBTFUL_PROFIT_RETURN:
+        sentences.append(
+            f"Check the margin: at {summary.margin:g}, each unit spent earns "
+            f"{rounded(summary.margin * summary.roas)}. For {summary.margin:g}%, write "
+            f"{summary.margin / 100:g}."
+        )
     return sentences
 
 

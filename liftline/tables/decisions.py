@@ -58,6 +58,7 @@ PLAN_SUMMARY = Table(
         _BUDGET,
         Column("total_budget", NUMBER, "The same over the horizon."),
         Column("current_budget", NUMBER, "Current weekly spend."),
+        Column("margin", NUMBER, "`plan.margin`, if it is set.", nullable=True),
         *_OUTCOME,
         Column("worst_case_gain", NUMBER, "Mean `gain` in the worst `plan.worst_share` of draws."),
         Column("marginal_roas", NUMBER, "Return on one more unit of budget.", nullable=True),

@@ -12,6 +12,7 @@ from liftline.decisions.comparison import evaluation_tables
 from liftline.decisions.information import evpi
 from liftline.decisions.plan import budget_problem
 from liftline.errors import InputError
+from liftline.report.decisions import plan_answer
 from liftline.results.health import reference_finding
 from liftline.results.returns import returns_over
 from tests.helpers import dataset, known_state
@@ -111,6 +112,13 @@ def test_each_question_finds_its_budget(question, budget):
     summary = advice.plan_summary.iloc[0]
     assert summary.gain == pytest.approx(np.sqrt(500 * budget) - 300, abs=1e-3)
     assert summary.marginal_roas == pytest.approx(np.sqrt(125 / budget), rel=1e-3)
+
+
+@pytest.mark.parametrize(("margin", "is_doubted"), [(None, False), (2, False), (40, True)])
+def test_a_margin_typed_as_a_percentage_is_doubted(margin, is_doubted):
+    advice = roots(margin=margin)
+    text = plan_answer("revenue", advice.allocation, advice.plan_summary).text
+    assert ("For 40%, write 0.4" in text) == ("margin" in text) == is_doubted
 
 
 def test_the_frontier_follows_the_closed_form():

@@ -1,11 +1,14 @@
 """`liftline plan` and `liftline returns`, and the same from Python."""
 
 import io
+import re
+import shlex
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+import yaml
 
 import liftline as library
 from tests.helpers import ROOT, liftline, week_tables
@@ -140,6 +143,19 @@ def test_a_bad_plan_file_is_refused_with_its_place(text, message, backfilled, tm
 def test_a_bad_request_is_refused_with_the_mend(line, message, backfilled):
     result = liftline(*line.split(), "-p", backfilled)
     assert (result.exit_code, message in result.output) == (1, True), result.output
+
+
+def test_the_manuals_examples_run(published, monkeypatch, capsys):
+    page = (ROOT / "docs" / "plans.md").read_text()
+    blocks = dict(reversed(re.findall(r"```(\w+)\n(.*?)```", page, re.S)))
+    monkeypatch.chdir(published)
+    (published / "q3.csv").write_text(blocks["csv"])
+    for line in blocks["sh"].splitlines():
+        result = liftline(*shlex.split(line, comments=True)[1:])
+        assert result.exit_code == 0, result.output
+    exec(blocks["python"], {})
+    assert "recommended_spend" in capsys.readouterr().out
+    assert library.plan(".", **yaml.safe_load(blocks["yaml"])["plan"]).plan.groups
 
 
 def test_a_week_that_failed_a_gate_gives_no_plan(published):
