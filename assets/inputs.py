@@ -22,7 +22,8 @@ from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 def observations(week: Week) -> pd.DataFrame:
     sources = week.sources.current
     rows = sources.observations(week.start)
-    for warning in sources.vanished_channels(week.start):
+    is_newest = week.start == sources.last_week
+    for warning in sources.notes if is_newest else sources.vanished_channels(week.start):
         dg.get_dagster_logger().warning(warning)
     return rows
 

@@ -59,7 +59,7 @@ def _sum_up(sources: Sources, data: Dataset, observations: pd.DataFrame) -> None
     for file in sources.files:
         files = f" in {len(file.sheet.files):,} files" if file.sheet.files else ""
         click.echo(
-            f"{file.label}: {len(file.days) - file.n_totals:,} "
+            f"{file.label}: {file.n_rows:,} "
             f"{'weekly' if file.days_per_row == 7 else 'daily'} rows{files}, "
             f"covering {file.first_day} to {file.last_day}."
         )

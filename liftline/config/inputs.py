@@ -85,7 +85,7 @@ class Source(FileFormat):
     )
     sum_over: Names = Field((), description="Columns, such as a region, to total the rows over.")
     multiply: dict[str, Annotated[Names, Field(min_length=2)]] = Field(
-        {}, description="New columns, each the product of others: `revenue: [orders, price]`."
+        {}, description="New columns, as products of columns and numbers: `a: [b, c, 0.5]`."
     )
     blank_spend: Annotated[Literal["refuse", "zero"], AnyCase] = Field(
         "refuse", description="What an empty spend or `attributed` cell means."
@@ -98,6 +98,13 @@ class Source(FileFormat):
     )
     missing_rows: Annotated[Literal["refuse", "zero"], AnyCase] = Field(
         "refuse", description="`zero` reads a date without a row as 0 in the summed columns."
+    )
+
+    before_first_row: Annotated[Literal["unknown", "zero"], AnyCase] = Field(
+        "unknown", description="`zero`: its channels began then, so history need not start there."
+    )
+    after_last_row: Annotated[Literal["unknown", "zero"], AnyCase] = Field(
+        "unknown", description="`zero`: its channels ended then, so later weeks need not wait."
     )
 
     @property

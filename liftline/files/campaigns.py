@@ -17,6 +17,7 @@ class Labels(NamedTuple):
     codes: np.ndarray  # for each row, a position in `names`
     names: list[str]  # of channels, as the file or a rule gives them; "" for none
     notes: list[str]
+    assigned: set[int]  # the positions that a rule or `channel` names
 
     def position(self, *names: str) -> int | None:
         """That of the first of `names` that is a label."""
@@ -64,7 +65,8 @@ def label_rows(
     meant = [aliases.get(name_key(name), name) for name in spellings]
     merged = pd.factorize(np.array([name_key(name) for name in meant], object))[0].astype(np.int32)
     first_spelling = np.unique(merged, return_index=True)[1]
-    return Labels(merged[codes][kinds], [meant[index] for index in first_spelling], notes)
+    assigned = set(merged[codes[len(names) :]].tolist())
+    return Labels(merged[codes][kinds], [meant[i] for i in first_spelling], notes, assigned)
 
 
 def _matches(keys: pd.Series, patterns: tuple[str, ...]) -> np.ndarray:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from babel import Locale
 from dateutil import parser
 
 from liftline.config.inputs import FileFormat
@@ -18,6 +20,7 @@ ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
 THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[T ,].*)?")
 SPREADSHEET_SERIAL = re.compile(r"[3-7]\d{4}(\.\d+)?")
 SPREADSHEET_EPOCH = date(1899, 12, 30)
+LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "nb", "pl")
 YEARS = range(1970, 2200)
 TIME_OF_DAY = r"[T ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])? ?([A-Z]{1,4})?([-+][\d:]{2,5})?$"
 WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+ ?(Z|UTC|[-+][\d:]{2,5})"
@@ -103,10 +106,41 @@ def _parse_text(text: str, order: str) -> date:
         return datetime.fromisoformat(text)  # 20240129, 2024-W05
 
     # A month's name. Two defaults expose a missing part, which the parser would fill in.
+    text = _leading_weekday().sub("", text)
     one, other = (
-        parser.parse(text, default=default, dayfirst=True, ignoretz=True)
+        _month_name_parser().parse(text, default=default, dayfirst=True, ignoretz=True)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 15))
     )
     if one != other:
         raise ValueError("incomplete date")
     return one
+
+
+def _names_of(unit: str) -> list[dict[int, str]]:
+    """Of "months" or "days": by number, in each language, whole and abbreviated."""
+    return [
+        {number: name.rstrip(".") for number, name in names["format"][width].items()}
+        for names in (getattr(Locale(language), unit) for language in LANGUAGES)
+        for width in ("wide", "abbreviated")
+    ]
+
+
+@cache
+def _leading_weekday() -> re.Pattern[str]:
+    """Only before a day and a month, since "mar" is Tuesday as well as March."""
+    weekdays = "|".join(name for names in _names_of("days") for name in names.values())
+    return re.compile(rf"^({weekdays})[.,]* (den )?(?=\d+\W+(de )?[^\W\d]{{3}})", re.I)
+
+
+@cache
+def _month_name_parser() -> parser.parser:
+    spellings = _names_of("months")
+
+    class Words(parser.parserinfo):
+        JUMP = [*parser.parserinfo.JUMP, "de"]  # noqa: RUF012
+        MONTHS = [  # noqa: RUF012
+            (*english, *(names[month] for names in spellings))
+            for month, english in enumerate(parser.parserinfo.MONTHS, 1)
+        ]
+
+    return parser.parser(Words())

@@ -99,6 +99,8 @@ def _workbook_grids(path: Path, size: int, label: str) -> list[Grid]:
             f"or {MAX_FILE_MB:,} MB unpacked. Save it as CSV."
         )
     book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
+    # Only an error, such as #DIV/0!, comes back as NaN. It must not pass for a blank.
+    book = {name: tab.fillna("#ERROR") for name, tab in book.items()}
     return [
         Grid(name, tab[:TOP_ROWS].apply(tidy).to_numpy().tolist(), partial(_tab_rows, tab))
         for name, tab in book.items()

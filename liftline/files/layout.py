@@ -11,7 +11,7 @@ import pandas as pd
 from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
 from liftline.files.campaigns import label_columns
-from liftline.files.sheet import MAX_LISTED
+from liftline.files.sheet import MAX_LISTED, TOO_WIDE
 from liftline.files.source import SourceRows
 from liftline.files.validation import Fault
 
@@ -80,7 +80,12 @@ class Layout:
     @cached_property
     def faults(self) -> list[Fault]:
         """Those that no value has a part in."""
-        return [*self._off_days(), *self._unknown_labels(), *self._second_currency()]
+        return [
+            *self._too_wide(),
+            *self._off_days(),
+            *self._unknown_labels(),
+            *self._second_currency(),
+        ]
 
     @cached_property
     def is_missing(self) -> np.ndarray:
@@ -92,6 +97,16 @@ class Layout:
             covered = [(first <= self.calendar) & (self.calendar <= last) for first, last in spans]
             missing[:, list(labels)] = ~np.any(covered, axis=0)[:, None]
         return missing
+
+    @cached_property
+    def is_off_air(self) -> np.ndarray:
+        """Shape (date, label). Before or after its rows, where the settings say that means zero."""
+        source, flags = self.rows.source, np.zeros(self.shape, bool)
+        for spans, labels in self.rows.feeds:
+            before = (self.calendar < np.min(spans)) & (source.before_first_row == "zero")
+            after = (self.calendar > np.max(spans)) & (source.after_last_row == "zero")
+            flags[:, list(labels)] = (before | after)[:, None]
+        return flags
 
     def missing_faults(self, dates: np.ndarray) -> Iterator[Fault]:
         label, source = self.rows.label, self.rows.source
@@ -150,8 +165,8 @@ class Layout:
                 what = f": {part} has more than one row for this date. Keep one, {mend}"
             else:
                 what = (
-                    ": this date has more than one row. Keep one, or name the column that tells "
-                    "them apart in this source's `sum_over`."
+                    ": this date has more than one row. Keep one, name the column that tells "
+                    f"them apart in this source's `sum_over`, {mend}"
                 )
             yield self.fault(REPEATED, position, what)
         yield from self.further(REPEATED, positions)
@@ -181,7 +196,7 @@ class Layout:
     def _absent_parts(self) -> np.ndarray:
         """Shape (date, part). Once a part has appeared, a total without it is too small."""
         source = self.rows.source
-        if not source.sum_over or source.missing_rows == "zero":
+        if not source.sum_over or source.missing_rows == "zero" or self._parts_are_orders:
             return np.zeros((self.shape[0], 0), bool)
         if (n_parts := self._parts.max() + 1) > MAX_PARTS:
             raise InputError(
@@ -192,8 +207,21 @@ class Layout:
         present[self._dates[self._is_placed], self._parts[self._is_placed]] = True
         return np.logical_or.accumulate(present) & ~present
 
+    @property
+    def _parts_are_orders(self) -> bool:
+        """Unlike regions, none of the first date's come back on the second."""
+        first, second = (self._parts[self._is_placed & (self._dates == n)] for n in (0, 1))
+        return bool(len(first) and len(second)) and not np.isin(first, second).any()
+
     def _describe(self, position: int, columns: list[str]) -> str:
         return " and ".join(f"{name} '{self.rows.column(name)[position]}'" for name in columns)
+
+    def _too_wide(self) -> Iterator[Fault]:
+        flags = np.zeros(len(self._slots), bool)
+        flags[list(self.rows.sheet.too_wide)] = True
+        positions = self.by_date(flags & self._is_placed)
+        yield from (self.fault(None, position, TOO_WIDE) for position in positions[:MAX_LISTED])
+        yield from self.further(None, positions)
 
     def _off_days(self) -> Iterator[Fault]:
         positions = self.by_date(self._is_off_day)

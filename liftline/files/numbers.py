@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from numbers import Real
 from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from babel.numbers import is_currency, parse_decimal
 
 from liftline.errors import InputError
 from liftline.files.cells import Cells
@@ -21,23 +24,16 @@ IGNORED = re.compile(r"(?<!\d)\s|\s(?!\d)|^'")
 DASHES = ("-", "--", "\u2013", "\u2014", "$-", "$ -")
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
-
-def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
-    group = rf"[{group}\s'\u2019]"
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?:{group}\d\d)+{group}\d{{3}})"
-    return re.compile(
-        rf"(?=.?\d)(?P<whole>{grouped}|\d*)(?:[{decimal}](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?"
-    )
-
-
-PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-
+# For each decimal mark, locales that group digits in the ways that go with it.
+LOCALES = {".": ("en", "en_IN"), ",": ("de",)}
+OTHER_GROUP_MARK = re.compile(r"[\s'\u2019]")
 
 # What most cells look like. These are read in bulk, and the others one at a time.
 PLAIN = {
     mark: rf"-?([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)([{mark}][0-9]+)?"
     for mark, group in (".,", ",.")
 }
+USUAL_SIGN = r"^[$€£] ?| ?[$€£]$"
 NEVER = np.iinfo(np.int32).max
 
 
@@ -64,7 +60,7 @@ class NumberColumn:
         currencies: dict[str, int] = {}
         for index, cell in unusual.items():
             if isinstance(cell, str) and re.search(r"\d", cell):
-                for sign in CURRENCY.findall(cell):
+                for sign in filter(_is_currency, CURRENCY.findall(cell)):
                     currencies[sign] = min(currencies.get(sign, NEVER), seen[index])
 
         by_mark = {decimal: by_mark[decimal]} if decimal else by_mark
@@ -135,27 +131,35 @@ def parse_numbers(columns: Mapping[str, pd.Series], sheet: Sheet) -> dict[str, p
 
 
 def _parse_distinct(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]:
-    """The values under each mark, and the cells that were not plain."""
+    """The values under each mark, and the cells that may name a currency."""
     if pd.api.types.is_numeric_dtype(cells):
-        return dict.fromkeys(PATTERNS, cells.to_numpy(float, na_value=np.nan)), cells[:0]
-    by_mark = {mark: np.full(len(cells), np.nan) for mark in PATTERNS}
-    is_plain = np.zeros(len(cells), bool)
+        return dict.fromkeys(LOCALES, cells.to_numpy(float, na_value=np.nan)), cells[:0]
+    by_mark = {mark: np.full(len(cells), np.nan) for mark in LOCALES}
+    is_plain, has_sign = np.zeros((2, len(cells)), bool)
     if cells.dtype != object:
+        bare = cells.str.replace(USUAL_SIGN, "", regex=True)
+        has_sign = (bare != cells).to_numpy(bool)
         for mark, group in (".,", ",."):
-            matches = cells.str.fullmatch(PLAIN[mark]).to_numpy(bool)
-            digits = cells[matches].str.replace(group, "").str.replace(",", ".")
+            matches = bare.str.fullmatch(PLAIN[mark]).to_numpy(bool)
+            digits = bare[matches].str.replace(group, "").str.replace(",", ".")
             by_mark[mark][matches] = digits.astype("float64[pyarrow]").to_numpy(float) + 0.0
             is_plain |= matches
-    unusual = cells[~is_plain]
     for mark, values in by_mark.items():
-        values[~is_plain] = [_parse(cell, mark) for cell in unusual]
-    return by_mark, unusual
+        values[~is_plain] = [_parse(cell, mark) for cell in cells[~is_plain]]
+    return by_mark, cells[~is_plain | has_sign]
+
+
+@cache
+def _is_currency(sign: str) -> bool:
+    """Three capitals may as well be a remark, such as TBC."""
+    return not re.fullmatch("[A-Z]{3}", sign) or is_currency(sign)
 
 
 def _parse(cell: Any, decimal: str) -> float:
     if isinstance(cell, Real | Decimal):
         return float(cell)
-    text = IGNORED.sub("", CURRENCY.sub("", normalize("NFKC", str(cell)))).replace("\u2212", "-")
+    text = normalize("NFKC", str(cell)).replace("\u2212", "-")
+    text = IGNORED.sub("", CURRENCY.sub(lambda sign: "" if _is_currency(sign[0]) else "?", text))
     if (flag := str(cell).casefold()) in FLAGS:
         return FLAGS[flag]
 
@@ -171,7 +175,11 @@ def _parse(cell: Any, decimal: str) -> float:
     else:
         sign, text = 1, text.removeprefix("+")
 
-    if not (match := PATTERNS[decimal].fullmatch(text)):
-        return np.nan
-    whole = re.sub(r"\D", "", match["whole"])
-    return sign * float(f"0{whole}.{match['fraction'] or 0}{match['power'] or ''}") / divisor + 0.0
+    group = "," if decimal == "." else "."
+    if group not in text:
+        text = OTHER_GROUP_MARK.sub(group, text)
+    if re.fullmatch(r"[\d.,]+([eE][-+]?\d{1,3})?", text):
+        for locale in LOCALES[decimal]:
+            with suppress(ValueError, ArithmeticError):
+                return sign * float(parse_decimal(text, locale, strict=True)) / divisor + 0.0
+    return np.nan

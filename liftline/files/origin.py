@@ -110,11 +110,12 @@ def _stack(sheets: list[Sheet]) -> Sheet:
         labels = pd.Series([spelling.setdefault(name_key(n), n) for n in sheet.cells.columns])
         repeat = labels.groupby(labels).cumcount()
         frames.append(sheet.cells.set_axis(pd.MultiIndex.from_arrays([labels, repeat]), axis=1))
-    starts = accumulate(map(len, frames), initial=0)
+    starts = list(accumulate(map(len, frames[:-1]), initial=0))
     return Sheet(
         sheets[0].format,
         pd.concat(frames, sort=False).droplevel(1, axis=1),
         all(sheet.is_comma_separated for sheet in sheets),
-        tuple(problem for sheet in sheets for problem in sheet.problems),
-        tuple(zip((sheet.format.path for sheet in sheets), starts, strict=False)),
+        tuple(start + row for s, start in zip(sheets, starts, strict=True) for row in s.too_wide),
+        sum(sheet.n_skipped for sheet in sheets),
+        tuple(zip((sheet.format.path for sheet in sheets), starts, strict=True)),
     )

@@ -57,6 +57,8 @@ def _explain(errors: list[Any]) -> list[str]:
             continue  # an entry of this key is at fault, and has its own message
         if error["type"] == "missing":
             what = "this key is required. Add it."
+        elif error["type"] == "too_long":
+            what = f"this is over the limit of {error['ctx']['max_length']:,}. Group or drop some."
         elif error["type"] == "model_type":
             what = "expected `key: value` lines here."
         elif error["type"] != "extra_forbidden":

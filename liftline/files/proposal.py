@@ -2,8 +2,10 @@
 
 import json
 import re
+from calendar import month_abbr
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from textwrap import wrap
 from typing import Any
@@ -13,11 +15,19 @@ from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
 from liftline.files.numbers import DASHES
 from liftline.files.sheet import TOTALS_LABEL
-from liftline.files.survey import Kind, Survey, mentions, words
+from liftline.files.survey import DEDUCTION_WORDS, SPEND_WORDS, Kind, Survey, mentions, words
 
 PLATFORM_WORDS = r"platform|channel|network|source|medium|publisher"
-TARGETS_BY_PREFERENCE = (r"revenue|turnover|umsatz|gmv", "sales", r"conversions?|orders?", r"\w+")
+TARGETS_BY_PREFERENCE = (
+    r"revenue|turnover|umsatz|gmv",
+    "sales",
+    r"^total( price| amount)?$|^amount$",
+    r"conversions?|orders?",
+    rf"^(?!.*\b(?:{DEDUCTION_WORDS})\b)\w+",
+)
 CREDITED_WORDS = r"attributed|reported|platform"
+# How a platform names its spend, without saying whose it is.
+BARE_SPEND = rf"(amount |total |ad |metrics )?({SPEND_WORDS})( micros| usd| eur| gbp| cad| aud)?"
 SPEND_AFFIX = re.compile(
     r"^(mdsp|spend|cost)[ _-]+|[ _-]+(spend|spent|costs?|s)([ _-]*\(\w+\))?$", re.I
 )
@@ -51,6 +61,10 @@ class Proposal:
             *self.remarks,
             *self._omissions(),
         ]
+
+    def leave_out(self, why: Kind, *names: str) -> None:
+        if names:
+            self.left_out[why] = list(dict.fromkeys([*self.left_out.get(why, []), *names]))
 
     def as_yaml(self) -> str:
         lines = [*_comment(INTRODUCTION), ""]
@@ -88,7 +102,7 @@ def propose(
     surveys: dict[str, Survey], target: str | None = None, channels: Sequence[str] = ()
 ) -> Proposal:
     """`surveys` is by the path to write. A `target` or `channels` given replace the guesses."""
-    wide = {path: survey for path, survey in surveys.items() if not _is_long(survey)}
+    wide = {path: survey for path, survey in surveys.items() if not _is_long(survey, surveys)}
     known = {name_key(name): name for survey in wide.values() for name in survey.columns}
     for name in filter(None, [target, *channels]):
         if name_key(name) not in known and wide:
@@ -107,6 +121,7 @@ def propose(
             _add_columns(proposal, source, survey, chosen)
         else:
             _add_campaigns(proposal, source, survey)
+        proposal.leave_out(Kind.TWICE, *survey.named_twice)
     if not proposal.channels:
         raise InputError(
             f"No column of {', '.join(map(_name, surveys))} is named like spend. Name each one "
@@ -115,9 +130,14 @@ def propose(
     return proposal
 
 
-def _is_long(survey: Survey) -> bool:
-    labels = (mentions(name, f"{PLATFORM_WORDS}|campaign") for name in survey.named(Kind.TEXT))
-    return len(survey.named(Kind.SPEND)) == 1 and any(labels)
+def _is_long(survey: Survey, surveys: dict[str, Survey]) -> bool:
+    """An ad platform's export, by campaign or, beside a file of sales, only by day."""
+    if len(spend := survey.named(Kind.SPEND)) != 1:
+        return False
+    if any(mentions(name, f"{PLATFORM_WORDS}|campaign") for name in survey.named(Kind.TEXT)):
+        return True
+    is_of_ads = bool(survey.named(Kind.EXPOSURE)) or not survey.named(Kind.OUTCOME)
+    return len(surveys) > 1 and is_of_ads and bool(re.fullmatch(BARE_SPEND, words(spend[0])))
 
 
 def _guess_target(surveys: list[Survey], paths: list[str]) -> str:
@@ -144,6 +164,12 @@ def _add_columns(
     used = [proposal.target, *survey.parts]
     if survey.parts:
         source["sum_over"] = survey.parts
+    if survey.has_a_row_per_order:
+        proposal.remarks.append(
+            f"{_name(source['path'])} has a row for each order or hour. All of them are summed, "
+            "so remove any that should not count, such as cancelled orders."
+        )
+    elif survey.parts:
         proposal.remarks.append(
             f"{_name(source['path'])} has a row for each {' and '.join(survey.parts)}. "
             "This version models one market, so the target and spend are summed to a total, "
@@ -161,6 +187,10 @@ def _add_columns(
     for name, kind in survey.kinds.items():
         if name in used or (name in proposal.controls and kind != Kind.SPEND):
             continue
+        if kind == Kind.CONTROL and survey.follows(name, proposal.target):
+            kind = Kind.OUTCOME
+        if kind in (Kind.CONTROL, Kind.TEXT, Kind.GAPS) and survey.has_a_row_per_order:
+            kind = Kind.PER_ORDER
         if name in chosen or (kind == Kind.SPEND and not chosen):
             short = SPEND_AFFIX.sub("", name)
             is_free = short and not survey.sheet.has(short) and not _is_taken(short, proposal)
@@ -173,12 +203,16 @@ def _add_columns(
             proposal.controls.append(name)
             proposal.summed_controls += [name] if kind == Kind.ORGANIC and survey.parts else []
         else:
-            proposal.left_out.setdefault(kind, []).append(name)
+            proposal.leave_out(kind, name)
 
 
 def _add_campaigns(proposal: Proposal, source: dict[str, Any], survey: Survey) -> None:
-    (source["spend_column"],) = survey.named(Kind.SPEND)
-    file = _name(source["path"])
+    (spend,), file = survey.named(Kind.SPEND), _name(source["path"])
+    source["spend_column"] = spend
+    if mentions(spend, "micros"):
+        source |= {"spend_column": "spend", "multiply": {"spend": [spend, "0.000001"]}}
+        proposal.remarks.append(f"{spend} is in millionths, so it is divided by a million.")
+    proposal.leave_out(Kind.PER_CAMPAIGN, *(name for name in survey.numbers if name != spend))
     column = next((n for n in survey.named(Kind.TEXT) if mentions(n, PLATFORM_WORDS)), None)
     if column:
         source["channel_column"] = column
@@ -187,11 +221,20 @@ def _add_campaigns(proposal: Proposal, source: dict[str, Any], survey: Survey) -
         names = list(labels[~labels.map(name_key).duplicated()].sort_values())
         remark = f"Each {column} in {file} is a channel."
     else:
-        source["channel"] = words(Path(source["path"]).stem).replace(" ", "_") or "ads"
+        source["channel"] = _channel_named_after(Path(source["path"]), proposal)
         names = [source["channel"]]
         remark = f"All the campaigns in {file} are one channel."
     proposal.channels |= {name: name for name in names}
     proposal.remarks.append(f"{remark} To split one by campaign name, give the source `rules`.")
+
+
+def _channel_named_after(path: Path, proposal: Proposal) -> str:
+    """The file's name up to its first date, which next week's export will not share."""
+    whole = words(path.stem) or words(path.parent.name) or "ads"
+    months = "|".join(month_abbr[1:]).lower()
+    short = re.sub(rf"( ({months})\w*)? \d.*", "", whole)
+    names = chain([short, whole], (f"{whole} {number}" for number in count(2)))
+    return next(name for name in names if not _is_taken(name, proposal)).replace(" ", "_")
 
 
 def _is_taken(name: str, proposal: Proposal) -> bool:

@@ -116,10 +116,11 @@ class Readings:
             spend = summary.lowest[:, label] if variable.role == "spend" else 0.0
             if variable.role == "spend" and source.negative_spend == "net":
                 spend = _net_credits(summary.total[:, label])
-            may_be_absent = source.missing_rows == "zero" and variable.aggregation == "sum"
+            is_zero = layout.is_off_air[:, label] & (variable.role != "target")
+            is_zero = (is_zero | (source.missing_rows == "zero")) & (variable.aggregation == "sum")
             facts.append(
                 {
-                    "missing": layout.is_missing[:, label] & (not may_be_absent),
+                    "missing": layout.is_missing[:, label] & ~is_zero,
                     "repeated": repeats[:, label],
                     "unreadable": summary.unreadable[:, label],
                     "size": np.fmax(-summary.lowest[:, label], summary.highest[:, label]),
@@ -173,21 +174,10 @@ class Readings:
         zero = ", or set `blank_spend: zero` on this source" if variable.label else ""
         return f" is blank. Fill it in{zero}."
 
-    def vanished(self, until: date) -> Iterator[str]:
-        """Channels whose rows stop early: they may have paused, or their export may have."""
-        n_dates = self.layout.calendar.searchsorted(until.toordinal(), "right")
-        per_week = 7 // self.rows.days_per_row
-        for variable in self.variables:
-            if variable.role != "spend" or not self.rows.source.is_long:
-                continue
-            dated = np.flatnonzero(self.layout.counts[:n_dates, self._label[variable]])
-            # Not one that merely skips the same days as a week before, such as Sundays.
-            if len(dated) and np.any((dated + per_week > dated[-1]) & (dated + per_week < n_dates)):
-                yield (
-                    f"{self.rows.label}: '{variable.column}' has no rows after "
-                    f"{date.fromordinal(self.layout.calendar[dated[-1]])}, which counts as no "
-                    "spend. If it was still running, export it again."
-                )
+    def dates_with_rows(self, until: date) -> dict[Variable, np.ndarray]:
+        """For each channel, flags for the dates in the layout's calendar up to `until`."""
+        counts = self.layout.counts[self.layout.calendar <= until.toordinal()]
+        return {v: counts[:, self._label[v]] > 0 for v in self.variables if v.role == "spend"}
 
 
 def _net_credits(spend: np.ndarray) -> np.ndarray:

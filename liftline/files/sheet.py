@@ -16,6 +16,7 @@ from liftline.files.cells import Cells, tidy
 from liftline.files.grid import SEPARATORS, Grid, read_grids, refuse_too_large
 
 TOTALS_LABEL = r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?"
+TOO_WIDE = " has more cells than the header. Quote any value with the separator, such as 1,234."
 MAX_LISTED = 100  # faults of one kind in one column; further ones are counted
 
 
@@ -24,7 +25,8 @@ class Sheet:
     format: FileFormat
     cells: pd.DataFrame  # the index holds row numbers
     is_comma_separated: bool = False
-    problems: tuple[str, ...] = ()  # of rows that could not be split, and are not in `cells`
+    too_wide: tuple[int, ...] = ()  # positions of the rows that have more cells than the header
+    n_skipped: int = 0  # totals, notes and repeated headers
     # Where several files are stacked: each one's name, and the position of its first row.
     files: tuple[tuple[str, int], ...] = ()
     _coded: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
@@ -64,8 +66,8 @@ class Sheet:
 def read_sheet(path: Path, file_format: FileFormat, key_column: str) -> Sheet:
     """The header is the first row that names `key_column`. Text is stripped, and blanks are ""."""
     sheet = find_table(read_grids(path, file_format.path), file_format, key_column)
-    if sheet.problems:
-        raise InputError(*sheet.problems)
+    if sheet.too_wide:
+        raise InputError(*(sheet.place(row) + TOO_WIDE for row in sheet.too_wide[:MAX_LISTED]))
     return replace(sheet, cells=_tidy_rows(sheet.cells).set_axis(sheet.cells.columns, axis=1))
 
 
@@ -93,22 +95,16 @@ def find_table(grids: list[Grid], file_format: FileFormat, key_column: str) -> S
     key = [name_key(name) for name in header].index(name_key(key_column))
     rows = grid.rows_below(position)
     keys = Cells.of(rows.iloc[:, key])
-    is_kept = _is_in_table(rows, header, key, keys)
+    is_kept, n_skipped = _is_in_table(rows, header, key, keys)
 
-    problems = []
+    too_wide: list[int] = []
     if rows.shape[1] > len(header):
         beyond = Cells.of(rows.iloc[:, -1])
-        is_too_wide = is_kept & beyond.rows_where(beyond.text != "")
-        problems = [
-            f"{file_format.path}, row {number} has more cells than the header. "
-            "Quote any value that holds the separator, such as 1,234."
-            for number in rows.index[is_too_wide][:MAX_LISTED]
-        ]
-        is_kept &= ~is_too_wide
+        too_wide = np.flatnonzero(beyond.rows_where(beyond.text != "")[is_kept]).tolist()
     n_kept = int(is_kept.sum())
     kept = slice(n_kept) if is_kept[:n_kept].all() else is_kept  # a slice copies nothing
     cells = rows.iloc[kept, : len(header)].set_axis(header, axis=1)
-    sheet = Sheet(file_format, cells, is_text and grid.name == ",", tuple(problems))
+    sheet = Sheet(file_format, cells, is_text and grid.name == ",", tuple(too_wide), n_skipped)
     sheet._coded[name_key(key_column)] = Cells(keys.codes[kept], keys.distinct)
     return sheet
 
@@ -131,15 +127,17 @@ def _no_header(grids: list[Grid], key_column: str, file_format: FileFormat) -> I
     return InputError(f"{file_format.path} has no column '{key_column}'. {mend}")
 
 
-def _is_in_table(rows: pd.DataFrame, header: list[str], key: int, keys: Cells) -> np.ndarray:
-    """False for empty rows, repeated headers, totals, comments and closing notes."""
+def _is_in_table(
+    rows: pd.DataFrame, header: list[str], key: int, keys: Cells
+) -> tuple[np.ndarray, int]:
+    """False for empty rows and for totals, notes and repeated headers; and how many those are."""
     is_kept = np.ones(len(rows), bool)
     text = keys.text
     # A key that starts with a digit, as most dates do, marks a row of data.
     is_doubtful = ~text.str.match(r"\d") & ~text.str.match(r"[A-Z][a-z]{2,8}[.,]? \d.*\d{2}$")
     doubtful = np.flatnonzero(keys.rows_where(is_doubtful | text.str.fullmatch(TOTALS_LABEL)))
     if not len(doubtful):
-        return is_kept
+        return is_kept, 0
 
     cells = _tidy_rows(rows.iloc[doubtful]).to_numpy()
     is_filled = cells != ""
@@ -157,7 +155,7 @@ def _is_in_table(rows: pd.DataFrame, header: list[str], key: int, keys: Cells) -
     is_data[doubtful[is_note]] = False
     end = len(rows) - is_data[::-1].argmax() if is_data.any() else 0
     is_kept[end:] = False
-    return is_kept
+    return is_kept, int((~is_kept[doubtful] & is_filled.any(axis=1)).sum())
 
 
 def _tidy_rows(rows: pd.DataFrame) -> pd.DataFrame:

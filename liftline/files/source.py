@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from functools import cache, cached_property
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -16,38 +17,39 @@ from liftline.files.dates import NO_DAY, TIME_OF_DAY, parse_days
 from liftline.files.numbers import NumberColumn
 from liftline.files.origin import Origin
 from liftline.files.sheet import MAX_LISTED, Sheet
-from liftline.files.totals import CAMPAIGN_COLUMN, labelled_totals, unlabelled_totals
+from liftline.files.totals import CAMPAIGN_COLUMN, labelled_totals, subtotals, unlabelled_totals
 from liftline.files.variables import Variable, variables_of
 
 # Meta's names for the last day that a row covers.
 END_COLUMNS = ("Reporting ends", "date_stop")
+CONSTANT = re.compile(r"\d*\.?\d+(e[-+]?\d+)?")  # a factor under `multiply`
 WEEK_ENDING = re.compile(r"\b(week ?)?end(ing|s|ed)?\b|^w/e\b")
 
 
 class SourceRows:
     """Days are ordinals. A row that is not data, or has no readable date, has `NO_DAY`."""
 
-    def __init__(self, settings: Inputs, source: Source, origin: Origin) -> None:
-        self.source, self.label = source, origin.label
+    def __init__(self, settings: Inputs, source: Source, origin: Origin, today: date) -> None:
+        self.source, self.label, self.digest = source, origin.label, origin.digest
+        self._today = today.toordinal()
         self.date_column = source.date or settings.date
         variables = variables_of(settings)
-        own = [*label_columns(source), *source.sum_over, *filter(None, [source.spend_column])]
-        own += [factor for factors in source.multiply.values() for factor in factors]
+        amounts = list(self._factors_of(source.spend_column)) if source.spend_column else []
+        amounts += [factor for factors in source.multiply.values() for factor in factors]
+        own = [*label_columns(source), *source.sum_over, *filterfalse(CONSTANT.fullmatch, amounts)]
         wanted = [v.column for v in variables if v.role == "attributed" or not source.is_long]
         self.sheet = origin.read(source, self.date_column, own + wanted)
-        self.column = self.sheet.coded
         _require_columns(self.sheet, [self.date_column, *own])
         if self.sheet.cells.empty:
-            raise InputError(
-                *self.sheet.problems or [f"{self.label} has no rows. Add its history."]
-            )
+            raise InputError(f"{self.label} has no rows. Add its history.")
 
-        is_data = self._data_rows(variables)
         dates = self.column(self.date_column)
         self.days = parse_days(dates, self.sheet.format, source.timezone)[dates.codes]
-        self.problems = [*self.sheet.problems, *self._undated(is_data & (self.days == NO_DAY))]
+        is_data = self._data_rows(variables)
+        self._undated = np.flatnonzero(is_data & (self.days == NO_DAY))
         self.days[~is_data] = NO_DAY
-        self.n_totals = int((~is_data).sum())
+        self.n_rows = int(is_data.sum())
+        self.n_skipped = self.sheet.n_skipped + len(is_data) - self.n_rows
 
         self.dates = np.setdiff1d(pd.unique(self.days), NO_DAY)
         self.days_per_row = self._days_per_row()
@@ -59,8 +61,13 @@ class SourceRows:
         self.labels = (
             label_rows(source, self.column, len(self.days), aliases)
             if source.is_long
-            else Labels(np.zeros(len(self.days), np.int32), [""], [])
+            else Labels(np.zeros(len(self.days), np.int32), [""], [], set())
         )
+
+    def column(self, name: str) -> Cells:
+        if self.sheet.has(name) or not CONSTANT.fullmatch(name):
+            return self.sheet.coded(name)
+        return Cells(np.zeros(len(self.sheet.cells), np.int32), pd.Series([float(name)]))
 
     @cached_property
     def first_day(self) -> date:
@@ -81,6 +88,9 @@ class SourceRows:
         starts = [start for _, start in self.sheet.files] or [0]
         spans = {}
         for number, rows in enumerate(np.split(self.days, starts[1:])):
+            if self.source.is_long and self.dates[0] <= self._today < self.dates[-1]:
+                # A slip in the year must not pass off the days up to it as having had no spend.
+                rows = np.where(rows > self._today, NO_DAY, rows)
             if rows.any():
                 last = int(rows.max()) + self.days_per_row - 1
                 end = self._stated_end(starts[number] + int(rows.argmax()))
@@ -129,7 +139,9 @@ class SourceRows:
     def factors(self, variable: Variable) -> tuple[str, ...]:
         """The columns whose product is the variable: usually one."""
         is_campaigns = variable.role == "spend" and self.source.is_long
-        column = str(self.source.spend_column) if is_campaigns else variable.column
+        return self._factors_of(str(self.source.spend_column) if is_campaigns else variable.column)
+
+    def _factors_of(self, column: str) -> tuple[str, ...]:
         products = {name_key(name): factors for name, factors in self.source.multiply.items()}
         return products.get(name_key(column), (column,))
 
@@ -138,7 +150,12 @@ class SourceRows:
             not variable.label or self.labels.position(variable.label) is None
         ):
             return False
-        return all(map(self.sheet.has, self.factors(variable)))
+        factors = self.factors(variable)
+        return len(factors) > 1 or self.sheet.has(factors[0])  # a product's columns are required
+
+    def assigns(self, variable: Variable) -> bool:
+        """The settings, not the file, put rows in this channel."""
+        return self.labels.position(variable.label) in self.labels.assigned
 
     @property
     def name_columns(self) -> list[str]:
@@ -159,15 +176,18 @@ class SourceRows:
         @cache
         def amounts() -> list[NumberColumn]:
             summed = [v.column for v in variables if v.role in ("target", "spend")]
-            held = [source.spend_column] if source.spend_column else filter(self.sheet.has, summed)
+            summed = [source.spend_column] if source.spend_column else summed
+            held = filter(self.sheet.has, (self._factors_of(name)[0] for name in summed))
             return [NumberColumn.read(name, self.column(name), source.decimal) for name in held]
 
-        cells.append(self.column(self.date_column))
-        is_data[unlabelled_totals(self.sheet, cells, amounts, is_data)] = False
-        return is_data
+        named = [*cells, self.column(self.date_column)]
+        is_data[unlabelled_totals(self.sheet, named, amounts, is_data)] = False
+        return is_data & ~subtotals(cells, amounts, self.days, is_data)
 
-    def _undated(self, is_undated: np.ndarray) -> list[str]:
-        positions, cells = np.flatnonzero(is_undated), self.column(self.date_column)
+    @property
+    def problems(self) -> list[str]:
+        """Of the rows that have no readable date."""
+        positions, cells = self._undated, self.column(self.date_column)
         problems = [
             f"{self.sheet.place(position)}, column '{self.date_column}': '{cells[position]}' is "
             "not a date. Write it as YYYY-MM-DD, or delete the row if it holds totals, units or a "
@@ -177,6 +197,19 @@ class SourceRows:
         if len(positions) > MAX_LISTED:
             problems.append(f"{self.label}: {len(positions) - MAX_LISTED:,} more rows lack a date.")
         return problems
+
+    @cached_property
+    def first_doubtful_day(self) -> int:
+        """The earliest that a row without a date can be of. Only a sorted file gives a bound."""
+        if not len(self._undated):
+            return date.max.toordinal()
+        dated = np.flatnonzero(self.days)
+        steps = np.diff(self.days[dated])
+        if steps.min() < 0 < steps.max():
+            return NO_DAY
+        after = dated.searchsorted(self._undated)
+        beside = self.days[dated[np.clip([after - 1, after], 0, len(dated) - 1)]]
+        return int(beside.min()) + (self.days_per_row if steps.all() else 0)
 
     @property
     def _is_dated_by_last_day(self) -> bool:

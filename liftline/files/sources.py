@@ -1,7 +1,5 @@
 """All of a project's sources, joined into complete weeks."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,12 +9,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from liftline.config.section import name_key
 from liftline.config.settings import Settings
-from liftline.errors import InputError, suggest
+from liftline.errors import InputError
+from liftline.files import notes
+from liftline.files.joining import first_weekday, variables_by_file
 from liftline.files.layout import Layout
 from liftline.files.origin import Origin
-from liftline.files.project import SETTINGS_FILE, Project
+from liftline.files.project import Project
 from liftline.files.readings import Readings
 from liftline.files.source import SourceRows
 from liftline.files.validation import (
@@ -26,14 +25,13 @@ from liftline.files.validation import (
     by_comparison,
     by_great_expectations,
 )
-from liftline.files.variables import Variable, variables_of
+from liftline.files.variables import Variable
 from liftline.fingerprint import fingerprint
 from liftline.model.dataset import WHOLE_BUSINESS
-from liftline.weeks import WEEK, WEEKDAYS, WEEKS_PER_YEAR, last_day, week_of, week_range
+from liftline.weeks import WEEK, WEEKS_PER_YEAR, last_day, week_of, week_range
 
 MIN_WEEKS = WEEKS_PER_YEAR
 MAX_WEEKS = 20 * WEEKS_PER_YEAR
-CURRENCY_IN_HEADER = re.compile(r"\((?!NET|TOT)([A-Z]{3})\)$")
 
 # A command opens its sources several times, and a backfill once a week.
 _last_opened: dict[tuple[object, ...], "Sources"] = {}
@@ -65,15 +63,16 @@ class Sources:
         files = []
         for source, origin in origins:
             with _collecting(problems):
-                files.append(SourceRows(settings, source, origin))
-                problems += files[-1].problems
+                files.append(SourceRows(settings, source, origin, today))
         with _collecting(problems):
-            weekday = _first_weekday(files, settings)
+            weekday = first_weekday(files, settings)
         settled = today - timedelta(days=1 + settings.settle_days)
         if problems:
             raise InputError(*problems, *_other_problems(files, settings, settled))
-        first_day = max(file.first_day for file in files)
-        final_day = min(settled, *(file.last_day for file in files))
+        starts = [file.first_day for file in files if file.source.before_first_row != "zero"]
+        ends = [file.last_day for file in files if file.source.after_last_row != "zero"]
+        first_day = max(starts, default=min(file.first_day for file in files))
+        final_day = min(settled, min(ends, default=max(file.last_day for file in files)))
         first_week = week_of(first_day + timedelta(days=6), weekday)
         last_week = week_of(final_day - timedelta(days=6), weekday)
         _last_opened[key] = sources = cls(settings, files, first_week, last_week, digest)
@@ -86,31 +85,17 @@ class Sources:
     @property
     def notes(self) -> list[str]:
         """What was left out and why, and what may be amiss."""
-        notes = []
-        final_day = last_day(self.last_week)
-        short = [file for file in self.files if file.last_day < final_day + WEEK]
-        for file in self.files:
-            why = "" if short else " or has not settled"
-            if short and file not in short:
-                why = f", since {short[0].label} stops on {short[0].last_day}"
-            if file.dates[0] < self.first_week.toordinal():
-                notes.append(
-                    f"{file.label}: rows before {self.first_week} are left out; "
-                    "that is the first week that every source covers in full."
-                )
-            if file.dates[-1] > final_day.toordinal():
-                notes.append(
-                    f"{file.label}: rows from {self.last_week + WEEK} on are left out; "
-                    f"that week is incomplete{why}."
-                )
-            if file.n_totals:
-                notes.append(f"{file.label}: rows of totals are left out ({file.n_totals:,}).")
-            notes += [f"{file.label}: {note}" for note in file.labels.notes]
-        return notes + self.vanished_channels(self.last_week)
+        readings, final_day = self._readings[0], last_day(self.last_week)
+        return [
+            *notes.left_out(self.files, self.first_week, self.last_week),
+            *notes.sums(readings),
+            *(note for read in readings for note in notes.gaps(read, final_day)),
+            *self.vanished_channels(self.last_week),
+        ]
 
     def vanished_channels(self, week: date) -> list[str]:
         """A warning for each channel whose campaign rows stop before the end of `week`."""
-        return [note for read in self._readings[0] for note in read.vanished(last_day(week))]
+        return [note for read in self._readings[0] for note in notes.vanished(read, last_day(week))]
 
     def runnable_week(self, day: date | None = None) -> date:
         """The week that holds `day`, or the last complete one, if there is the data to fit it."""
@@ -126,6 +111,7 @@ class Sources:
             raise InputError(
                 f"{self._labels}: {n_weeks} complete weeks up to {week} are too few. A fit needs "
                 f"{MIN_WEEKS}: add {MIN_WEEKS - n_weeks} more{later}."
+                + notes.why_so_short(self.files)
             )
         if n_weeks > MAX_WEEKS:
             raise InputError(
@@ -139,7 +125,9 @@ class Sources:
         week = self.runnable_week(week)
         if faults := self._faults(week, judge):
             raise ValidationFailed(faults)
-        weekly = dict(pair for read in self._readings[0] for pair in read.weekly(last_day(week)))
+        weekly: dict[Variable, np.ndarray] = {}
+        for read in self._readings[0]:
+            weekly |= {v: values + weekly.get(v, 0) for v, values in read.weekly(last_day(week))}
         self._refuse_flat(weekly)
         variables = sorted(weekly)
         weeks = np.array(week_range(self.first_week, week))
@@ -167,12 +155,15 @@ class Sources:
     def _faults(self, week: date, judge: Judge) -> list[Fault]:
         readings, problems = self._readings
         faults = [Fault(0, None, problem) for problem in problems]
+        for file in self.files:
+            # The newest week always fails, or a bad last date would quietly hold the results back.
+            if week >= self.last_week or file.first_doubtful_day <= last_day(week).toordinal():
+                faults += [Fault(0, None, problem) for problem in file.problems]
         return faults + [fault for read in readings for fault in read.faults(last_day(week), judge)]
 
     @cached_property
     def _readings(self) -> tuple[list[Readings], list[str]]:
-        held, problems = _variables_by_file(self.files, self.settings)
-        problems += _currency_problems(held)
+        held, problems = variables_by_file(self.files, self.settings)
         readings: list[Readings] = []
         for file, variables in held.items():
             with _collecting(problems):
@@ -210,87 +201,15 @@ def _read(
 
 def _other_problems(files: list[SourceRows], settings: Settings, settled: date) -> list[str]:
     """Where the sources cannot be joined: the faults of each on its own, to be mended in one go."""
-    held, problems = _variables_by_file(files, settings)
+    held, problems = variables_by_file(files, settings)
     if len(files) < len(settings.sources):
         problems = []  # the columns may be in the source that could not be read
     for file, variables in held.items():
+        problems += file.problems
         first, last = file.first_day, min(file.last_day, settled)
         if file.days_per_row == 7:
             first = week_of(first + timedelta(days=6), file.weekday)
         with _collecting(problems):
             for read in _read(file, variables, settings, first, last):
-                # A row that could not be read is not missing as well.
-                hidden = "no_date_is_missing" if file.problems else ""
-                problems += [
-                    f.message for f in read.faults(last, by_comparison) if f.check != hidden
-                ]
+                problems += [fault.message for fault in read.faults(last, by_comparison)]
     return list(dict.fromkeys(problems))
-
-
-def _variables_by_file(
-    files: list[SourceRows], settings: Settings
-) -> tuple[dict[SourceRows, list[Variable]], list[str]]:
-    held: dict[SourceRows, list[Variable]] = {file: [] for file in files}
-    problems: list[str] = []
-    spend_file: dict[str, SourceRows] = {}
-    for variable in variables_of(settings):
-        holders = [file for file in files if file.holds(variable)]
-        if variable.role == "attributed":  # platforms use the same names for their results
-            holders = [file for file in holders if file is spend_file.get(variable.name)] or holders
-        if len(holders) == 1:
-            held[holders[0]].append(variable)
-            spend_file[variable.name] = holders[0]
-        elif holders:
-            labels = " and ".join(file.label for file in holders)
-            problems.append(f"'{variable.column}' is in {labels}. Keep it in one.")
-        else:
-            names = [name for file in files for name in file.names if name != variable.column]
-            problems.append(
-                f"{', '.join(file.label for file in files)}: there is no {variable.role} column "
-                f"'{variable.column}'. {suggest(variable.column, names)}"
-            )
-    problems = problems or [
-        f"{file.label} holds none of the columns in {SETTINGS_FILE}. "
-        "Name them there, or remove it from `sources`."
-        for file, own in held.items()
-        if not own
-    ]
-    for file, own in held.items():
-        uses = Counter(name_key(variable.column) for variable in own)
-        problems += [
-            f"{file.label}: '{variable.column}' is `attributed` for '{variable.name}', and has "
-            "another use too. Give each channel a column of its own."
-            for variable in own
-            if variable.role == "attributed"
-            and not file.source.is_long
-            and uses[name_key(variable.column)] > 1
-        ]
-    return held, problems
-
-
-def _currency_problems(held: dict[SourceRows, list[Variable]]) -> list[str]:
-    by_currency = {
-        match[1]: f"'{column}' in {file.label}"
-        for file, variables in held.items()
-        for variable in variables
-        for column in file.factors(variable)
-        if variable.role == "spend" and (match := CURRENCY_IN_HEADER.search(column))
-    }
-    if len(by_currency) < 2:
-        return []
-    return [
-        f"Spend is in several currencies: {', '.join(by_currency.values())}. Convert it to one."
-    ]
-
-
-def _first_weekday(files: list[SourceRows], settings: Settings) -> int:
-    starts = {file.label: file.weekday for file in files if file.days_per_row == 7}
-    if settings.week_start:
-        starts["`week_start`"] = WEEKDAYS.index(settings.week_start)
-    if len(set(starts.values())) > 1:
-        listed = ", ".join(f"{name} on {WEEKDAYS[day].title()}" for name, day in starts.items())
-        raise InputError(
-            f"Weeks start on different days: {listed}. Use one day, or daily data. "
-            "If a source dates its weeks by their end, set its `dated_by: last_day`."
-        )
-    return next(iter(starts.values()), 0)

@@ -13,7 +13,7 @@ import pandas as pd
 from liftline.config.inputs import Source
 from liftline.config.section import name_key
 from liftline.errors import InputError
-from liftline.files.dates import could_be_date
+from liftline.files.dates import TIME_OF_DAY, could_be_date
 from liftline.files.grid import Grid
 from liftline.files.numbers import DASHES, NumberColumn
 from liftline.files.origin import Origin
@@ -29,6 +29,10 @@ class Kind(StrEnum):
     OUTCOME = "results of marketing, which as controls would hide its effect"
     RATE = "rates and totals that derive from other columns"
     EXPOSURE = "exposure; this version models spend"
+    UNCLEAR = "named after a medium, but not as spend; add any spend to `channels`"
+    PER_ORDER = "details of single orders"
+    PER_CAMPAIGN = "of campaign rows only spend is read, unless a channel names it as `attributed`"
+    TWICE = "two columns have this name"
     CALENDAR = "calendar and row numbers; the model has its own trend and seasons"
     TEXT = "text; this version needs a control as numbers, such as 0 and 1"
     CONSTANT = "the same on every date"
@@ -36,17 +40,26 @@ class Kind(StrEnum):
 
 
 DATE_WORDS = r"date|day|week|wk|dt|time|timestamp|period|starts?|datum|woche|fecha|semaine"
+SPEND_WORDS = r"spend|spends|spent|costs?|mdsp|investment|kosten"
+DEDUCTION_WORDS = r"discounts?|tax|taxes|vat|returns|refunds?|refunded"
 # Tried in order, against a name's words.
 KIND_BY_WORDS = (
-    (Kind.CONTROL, r"competitors?|control|hldy|holidays?|promos?|promotions?|discounts?|price"),
+    (Kind.CONTROL, r"competitors?|control"),
+    (
+        Kind.OUTCOME,
+        r"^total price$|discounts$|discount amount",
+    ),
+    (Kind.CONTROL, r"(hldy|holidays?|promos?|promotions?|discounts?|price)(?!.* spen[dt])"),
     (Kind.RATE, r"per|cpc|cpm|cpa|ctr|roas|roi|aov|avg|average|cogs|goods|shipping"),
-    (Kind.SPEND, r"spend|spends|spent|costs?|mdsp|investment|kosten|\w+ s$"),
+    (Kind.SPEND, rf"{SPEND_WORDS}|\w+ s$"),
     (Kind.ORGANIC, r"organic|newsletters?"),
     (Kind.EXPOSURE, r"impressions?|impr?s?|mdip|clicks?|reach|frequency|[gt]rps?|views|\w+ i$"),
     (
         Kind.OUTCOME,
         r"revenue|sales|turnover|umsatz|gmv|conversions?|conv|orders?|purchases?|bookings|units|"
-        r"transactions|sign ?ups|leads|installs|profit|visits|sessions|results|attributed|kpi|^y$",
+        r"transactions|sign ?ups|leads|installs|profit|visits|sessions|results|attributed|kpi|"
+        r"quantity|qty|items|customers|followers|^total( amount)?$|^amount$|^y$|sub ?total|"
+        rf"{DEDUCTION_WORDS}",
     ),
     (
         Kind.CALENDAR,
@@ -62,6 +75,8 @@ MEDIA_WORDS = (
 # A column with none such among its first distinct cells is text, and not worth parsing.
 NUMBER_LIKE = r"(?i)^\D{0,5}\d|^(?:true|false|yes|no)$"
 SAMPLE_CELLS = 100
+# A column of no known name that follows the target as closely is a part of it, or its result.
+SAME_AS_TARGET = 0.97
 
 
 def words(name: str) -> str:
@@ -98,6 +113,13 @@ class Survey:
             if key not in ("", name_key(self.date_column)) and keys.count(key) == 1
         ]
 
+    @property
+    def named_twice(self) -> list[str]:
+        names = dict.fromkeys(filter(name_key, self.sheet.cells.columns))
+        return [
+            n for n in names if n not in self.columns and name_key(n) != name_key(self.date_column)
+        ]
+
     @cached_property
     def numbers(self) -> dict[str, pd.Series]:
         """The columns in which most filled cells are numbers."""
@@ -130,7 +152,7 @@ class Survey:
     def parts(self) -> list[str]:
         """The columns, such as a region, that tell a date's rows apart."""
         rows = pd.DataFrame({"": self.sheet.coded(self.date_column).codes})
-        places = r"geo|dma|region|market|store|zip|id"
+        places = r"geo|dma|region|market|store|shop|zip|id|order( number| no)?$"
         for name in self.columns:
             if (n_repeats := rows.duplicated().sum()) < len(rows) / 4:
                 break
@@ -139,6 +161,20 @@ class Survey:
                 rows = wider if wider.duplicated().sum() < n_repeats * 0.9 else rows
         return list(rows.columns[1:])
 
+    @cached_property
+    def has_a_row_per_order(self) -> bool:
+        """Or per moment: what tells the rows apart is hardly ever repeated."""
+        dates = self.sheet.coded(self.date_column)
+        if dates.text.str.replace(TIME_OF_DAY, "", regex=True).nunique() < len(dates.text) / 2:
+            return True
+        return any(len(self.sheet.coded(p).distinct) > len(dates.codes) / 2 for p in self.parts)
+
+    def follows(self, name: str, target: str) -> bool:
+        """It is not named as a control, and moves almost exactly with the target."""
+        if _kind_by_name(name) or target not in self.numbers:
+            return False
+        return abs(self.numbers[name].corr(self.numbers[target])) > SAME_AS_TARGET
+
     def _kind(self, name: str) -> Kind:
         if name not in self.numbers:
             return Kind.TEXT
@@ -146,8 +182,12 @@ class Survey:
             return Kind.CALENDAR
         kind = _kind_by_name(name)
         if kind is None and mentions(name, MEDIA_WORDS):
-            names_spend = any(_kind_by_name(other) == Kind.SPEND for other in self.numbers)
-            return Kind.EXPOSURE if names_spend else Kind.SPEND
+            spend = [other for other in self.numbers if _kind_by_name(other) == Kind.SPEND]
+            # Beside `tv_spend`, a bare `tv` is its exposure.
+            is_bare = all(re.fullmatch(f"{MEDIA_WORDS}|paid|ads", w) for w in words(name).split())
+            is_bare &= not any(mentions(other, words(name)) for other in spend)
+            is_spend = is_bare or not (spend or mentions(name, "trends|volume"))
+            return Kind.SPEND if is_spend else Kind.UNCLEAR
         kind = kind or Kind.CONTROL
         if kind not in (Kind.CONTROL, Kind.ORGANIC):
             return kind

@@ -8,8 +8,12 @@ import numpy as np
 from liftline.files.cells import Cells
 from liftline.files.numbers import DASHES, NumberColumn
 from liftline.files.sheet import TOTALS_LABEL, Sheet
+from liftline.weeks import WEEKS_PER_YEAR
 
 CAMPAIGN_COLUMN = re.compile(r"(campaign|ad ?set|ad ?group|ad)([ _]name)?", re.I)
+MAY_BE_TOTAL = r"(?i)|-+|all( .*)?|overall|national|.*\btotals?\b.*"
+# Every week that can be run has seen a source's first year, so no later row has a say.
+EVIDENCE_DAYS = 7 * WEEKS_PER_YEAR
 # A platform rounds each row, so its total can fall a little short of their sum.
 ROUNDING = 0.999
 
@@ -39,11 +43,41 @@ def unlabelled_totals(
     return found
 
 
+def subtotals(
+    names: list[Cells],
+    amounts: Callable[[], list[NumberColumn]],
+    days: np.ndarray,
+    is_data: np.ndarray,
+) -> np.ndarray:
+    """Flags rows such as a region "All", if date after date they hold as much as the others."""
+    flags = np.zeros(len(days), bool)
+    for cells in names:
+        flags |= cells.rows_where(cells.text.str.fullmatch(MAY_BE_TOTAL))
+    if not (flags := flags & is_data).any() or not (is_dated := is_data & (days > 0)).any():
+        return np.zeros(len(days), bool)
+    first = days[is_dated].min()
+    early = np.flatnonzero(is_dated & (days < first + EVIDENCE_DAYS))
+    slots = 2 * (days[early] - first) + flags[early]
+
+    def by_date(weights: np.ndarray) -> np.ndarray:
+        return np.bincount(slots, weights, 2 * EVIDENCE_DAYS).reshape(-1, 2).T
+
+    agree: list[bool] = []
+    for column in amounts():
+        values = np.nan_to_num(_values(column, early))
+        (others, own), n_others = by_date(values), by_date(values != 0)[0]
+        agree += list(np.isclose(own, others, rtol=1 - ROUNDING)[(own != 0) & (n_others > 1)])
+    return flags & (len(agree) > 2 and np.mean(agree) > 0.9)
+
+
+def _values(column: NumberColumn, rows: np.ndarray | int) -> np.ndarray:
+    return column.by_mark[column.likeliest_marks(0)[0]][column.cells.codes[rows]]
+
+
 def _sums(amounts: list[NumberColumn], edge: int, others: np.ndarray) -> bool:
     verdicts = []
     for column in amounts:
-        values = column.by_mark[column.likeliest_marks(0)[0]]
-        total, parts = values[column.cells.codes[edge]], values[column.cells.codes[others]]
+        total, parts = _values(column, edge), _values(column, others)
         if not np.isnan(total) and np.count_nonzero(parts) > 1:
             verdicts.append(total >= ROUNDING * np.nansum(parts) > 0)
     return bool(verdicts) and all(verdicts)

@@ -68,7 +68,7 @@ def test_metas_nameless_total_is_not_counted(dates, is_first, tmp_path):
     rows.insert(0 if is_first else len(rows), (*dates, "", SEARCH["spend"].sum().round(2)))
     result = check_meta(tmp_path, rows)
     assert list(read_back(result)["search"]) == pytest.approx(list(CLEAN["search"]))
-    assert "totals are left out (1)" in result.stderr
+    assert "totals or notes are left out (1)" in result.stderr
 
 
 def test_meta_without_a_day_breakdown_is_refused(tmp_path):
@@ -194,3 +194,69 @@ def test_channels_share_a_long_files_attributed_column_but_not_a_wide_ones(tmp_p
     assert list(totals["attributed"]) == pytest.approx(list(2 * totals["spend"]))
     CLEAN.to_csv(tmp_path / "data.csv")
     assert "a column of its own" in refusal(check(tmp_path, channels=channels))
+
+
+@pytest.mark.parametrize("name", ["", "All campaigns", "Brand total"])
+def test_a_subtotal_for_each_day_is_not_counted(name, tmp_path):
+    totals = ADS.groupby(["date_day", "platform"], as_index=False)["spend"].sum()
+    result = check_ads(tmp_path, pd.concat([ADS, totals.assign(campaign_name=name)]))
+    assert_clean(result)
+    assert f"left out ({len(totals)})" in result.stderr
+
+
+def test_a_campaign_that_only_sounds_like_a_total_counts(tmp_path):
+    assert_clean(check_ads(tmp_path, ADS.replace({"brand": "All products"})))
+
+
+def test_days_without_rows_and_monthly_invoices_are_pointed_out(tmp_path):
+    invoices = SEARCH[SEARCH["date_day"].str.endswith("-05")].assign(platform="tv")
+    rows = pd.concat([SEARCH, invoices]).query("not '2024-06-10' <= date_day <= '2024-06-30'")
+    result = check_ads(tmp_path, rows)
+    assert read_back(result)["tv"].sum() == pytest.approx(invoices["spend"].sum())
+    assert "no spend (21, from 2024-06-10 to 2024-06-30)" in result.stderr
+    assert "'tv' has a row about once a month" in result.stderr
+
+
+def test_a_slip_in_the_year_does_not_complete_the_last_week(tmp_path):
+    rows = pd.concat([ADS.query("date_day <= '2025-02-21'"), ADS[:1].assign(date_day="2099-01-01")])
+    result = check_ads(tmp_path, rows)
+    assert read_back(result).index[-1] == "2025-02-10"
+    assert f"row {len(rows) + 1} is dated 2099-01-01" in result.stderr
+
+
+def test_a_channel_that_began_late_and_ended_needs_saying_so(tmp_path):
+    rows = SEARCH.query("'2024-10-02' <= date_day <= '2024-11-07'").assign(platform="radio")
+    rows.to_csv(tmp_path / "ads.csv", index=False)
+    CLEAN.to_csv(tmp_path / "data.csv", index=False)
+
+    def read(**options):
+        sources = ["data.csv", ads_source(**options)]
+        return check(tmp_path, sources=sources, channels=["tv", "radio"])
+
+    assert "ads.csv began then, set its `before_first_row: zero`" in refusal(read())
+    weekly = read_back(read(before_first_row="zero", after_last_row="zero"))
+    assert list(weekly["revenue"]) == list(CLEAN["revenue"])
+    assert weekly["radio"].sum() == pytest.approx(rows["spend"].sum())
+
+
+def test_sales_are_never_zero_for_want_of_rows(tmp_path):
+    CLEAN[["week", "revenue"]][:-2].to_csv(tmp_path / "data.csv", index=False)
+    ADS.to_csv(tmp_path / "ads.csv", index=False)
+    sources = [{"path": "data.csv", "after_last_row": "zero"}, ads_source()]
+    assert "no row for 2025-02-10 to 2025-02-17" in refusal(check(tmp_path, sources=sources))
+
+
+def test_two_exports_feed_one_channel_only_when_told_to(tmp_path):
+    for name, rows in SEARCH.groupby("campaign_name"):
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+
+    def read(*paths, **options):
+        sources = [SALES, *(ads_source(path, **options) for path in paths)]
+        return check(tmp_path, sources=sources, channels=["search"])
+
+    told = {"channel_column": None, "channel": "search"}
+    result = read("brand.csv", "generic.csv", **told)
+    assert list(read_back(result)["search"]) == pytest.approx(list(CLEAN["search"]))
+    assert "sum of its rows in brand.csv and generic.csv" in result.stderr
+    assert "Keep it in one" in refusal(read("brand.csv", "generic.csv"))
+    assert "Keep it in one" in refusal(read("brand.csv", "./brand.csv", **told))

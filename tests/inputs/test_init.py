@@ -9,7 +9,7 @@ from benchmarks.retail import RETAIL
 from liftline.config.section import name_key
 from liftline.files.project import Project
 from tests.helpers import INPUTS, liftline
-from tests.inputs.helpers import ADS, CLEAN, SALES, assert_clean, read_back
+from tests.inputs.helpers import ADS, CLEAN, DAILY, SALES, assert_clean, read_back
 
 
 def init(folder, *arguments):
@@ -98,3 +98,32 @@ def test_any_name_stays_a_name(name, tmp_path_factory):
     CLEAN.rename(columns={"tv": name}).to_csv(folder / "data.csv", index=False)
     init(folder, folder / "data.csv", "--channel", name)
     assert [c.spend for c in Project.open(folder).settings.channels.values()] == [name.strip()]
+
+
+@pytest.mark.parametrize("time", ["", " 09:30:00 -0500"])
+def test_a_shops_orders_are_summed_and_their_parts_are_no_controls(time, tmp_path):
+    thirds = DAILY.loc[DAILY.index.repeat(3)].reset_index(drop=True)
+    total = thirds["revenue"] / 3
+    orders = {"Name": [f"#{n}" for n in thirds.index], "Created at": thirds.iloc[:, 0] + time}
+    orders |= {"Subtotal": total * 0.8, "Taxes": total * 0.2, "Total": total, "Weight": total % 7}
+    pd.DataFrame(orders).to_csv(path := tmp_path / "orders.csv", index=False)
+    weekly = read_back(init(tmp_path, path, "--from", INPUTS / "long" / "ads.csv"))
+    assert list(weekly) == ["Total", "search", "tv"]
+    assert list(weekly["Total"]) == pytest.approx(list(CLEAN["revenue"]))
+
+
+def test_exports_by_day_are_named_after_their_files(tmp_path):
+    days = DAILY.set_index(DAILY.columns[0]).rename_axis("Day")
+    days["tv"].rename("Cost").to_csv(tv := tmp_path / "tv-Jan-1-2024.csv")
+    (days["search"] * 1e6).rename("cost_micros").to_csv(search := tmp_path / "search 2024.csv")
+    assert_clean(init(tmp_path, SALES, "--from", tv, "--from", search))
+
+
+def test_spend_is_told_from_what_resembles_it(tmp_path):
+    names = {"search": "Promo spend ex VAT", "revenue": "Revenue ex VAT"}
+    rows = CLEAN.assign(promo=CLEAN.index % 2, search_volume=CLEAN.index, x=CLEAN["revenue"] / 9)
+    rows.rename(columns=names).to_csv(tmp_path / "data.csv", index=False)
+    init(tmp_path, tmp_path / "data.csv")
+    proposed = Project.open(tmp_path).settings
+    assert [channel.spend for channel in proposed.channels.values()] == ["tv", names["search"]]
+    assert (proposed.target, proposed.controls) == (names["revenue"], ("promo",))

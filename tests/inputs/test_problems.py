@@ -23,7 +23,8 @@ def test_every_problem_is_listed_at_once(tmp_path):
     sources = ["sales.csv", ads_source(), "gone.csv"]
     message = refusal(check(tmp_path, sources=sources, experiments="tests.csv"))
     for part in (
-        "36 problems",
+        "37 problems",
+        "sales.csv has no row for 2024-01-15",
         "sales.csv, row 4, column 'week': 'soon'",
         *(f"sales.csv, row {row} (" for row in range(12, 42)),
         "ads.csv, row 2 (2024-01-01), column 'spend' is blank",
@@ -82,15 +83,30 @@ def test_what_is_no_table_is_refused_by_name(name, content, tmp_path):
         (grid, "MAX_COLUMNS", str(INPUTS / "clean.csv")),
         (grid, "MAX_WORKBOOK_MB", str(INPUTS / "same" / "workbook.xlsx")),
         (origin, "MAX_FILES", str(INPUTS / "same" / "*.csv")),
-        (layout, "MAX_PARTS", {"path": str(INPUTS / "clean.csv"), "sum_over": "tv"}),
+        (
+            layout,
+            "MAX_PARTS",
+            {"path": str(INPUTS / "long" / "ads.csv"), "date": "date_day", "sum_over": "platform"},
+        ),
         (layout, "MAX_LABELS", ads_source(str(INPUTS / "long" / "ads.csv"))),
     ],
 )
 def test_limits(module, limit, source, tmp_path, monkeypatch):
     monkeypatch.setattr(module, limit, 0)
-    assert "limit of 0" in refusal(check(tmp_path, sources=[source]))
+    assert "limit of 0" in refusal(check(tmp_path, sources=[source], target="spend"))
 
 
 def test_a_name_is_not_printed_as_a_formula(tmp_path):
     CLEAN.rename(columns={"tv": "=1+1"}).to_csv(tmp_path / "data.csv")
     assert "'=1+1" in read_back(check(tmp_path, channels=["=1+1"]))
+
+
+def test_a_spreadsheets_error_is_not_a_blank(tmp_path):
+    CLEAN.replace({"tv": {0: "#DIV/0!"}}).to_excel(tmp_path / "data.xlsx", index=False)
+    message = refusal(check(tmp_path, sources=[{"path": "data.xlsx", "blank_spend": "zero"}]))
+    assert "column 'tv': '#ERROR' is not a number" in message
+
+
+def test_too_many_channels_are_refused_before_any_file_is_read(tmp_path):
+    channels = [f"c{number}" for number in range(101)]
+    assert "channels: this is over the limit of 100" in refusal(check(tmp_path, channels=channels))

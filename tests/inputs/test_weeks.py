@@ -1,6 +1,7 @@
 """How rows become weeks, and what a week may know of later ones."""
 
 from datetime import date
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -182,3 +183,35 @@ def test_the_fingerprint_follows_content(tmp_path):
         opened(tmp_path, sources=["*.csv"]).preview().query("variable == 'tv'")["value"].iloc[-1]
         == 1
     )
+
+
+def test_a_row_for_all_regions_is_not_counted_again(tmp_path):
+    weeks = CLEAN.set_index("week")
+    shares = {"north": 0.5, "south": 0.5, "All": 1}
+    rows = pd.concat((weeks * share).assign(region=name) for name, share in shares.items())
+    rows.to_csv(tmp_path / "data.csv")
+    assert_clean(check(tmp_path, sources=[{"path": "data.csv", "sum_over": "region"}]))
+
+
+@pytest.mark.parametrize("line", ["2025-02-1O,search,brand,5", "2025-02-17,search,brand,1,500"])
+def test_a_later_broken_row_fails_only_later_weeks(line, tmp_path):
+    (tmp_path / "ads.csv").write_text(ADS.to_csv(index=False) + line)
+    sources = opened(tmp_path, sources=[SALES, ads_source()])
+    with pytest.raises(InputError, match="row 1052"):
+        sources.preview()
+    earlier = sources.observations(EARLIER, by_comparison).query("variable == 'search'")
+    assert list(earlier["value"]) == pytest.approx(list(CLEAN["search"][: len(earlier)]))
+
+
+def test_an_undated_row_that_may_be_early_fails_every_week(tmp_path):
+    rows = ADS.sort_values("campaign_name").to_csv(index=False)
+    (tmp_path / "ads.csv").write_text(rows + "soon,search,brand,5")
+    with pytest.raises(InputError, match="'soon' is not a date"):
+        opened(tmp_path, sources=[SALES, ads_source()]).observations(EARLIER, by_comparison)
+
+
+def test_many_weeks_are_validated_once(tmp_path):
+    CLEAN.to_csv(tmp_path / "data.csv", index=False)
+    sources, judge = opened(tmp_path), Mock(side_effect=by_comparison)
+    sizes = [len(sources.observations(week, judge)) for week in (EARLIER, LAST)]
+    assert (judge.call_count, sizes[0] < sizes[1]) == (1, True)

@@ -5,13 +5,14 @@ from datetime import date
 
 import pandas as pd
 import pytest
+from babel.dates import format_date
 from hypothesis import given
 from hypothesis import strategies as st
 
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
 from liftline.files import text
-from liftline.files.dates import parse_dates
+from liftline.files.dates import LANGUAGES, parse_dates
 from liftline.files.numbers import parse_numbers
 from liftline.files.project import Project
 from liftline.files.sheet import Sheet
@@ -120,7 +121,7 @@ def test_one_accent_in_a_file_is_read_right(encoding, tmp_path):
 def test_an_unquoted_separator_is_not_misread(tmp_path):
     content = (INPUTS / "clean.csv").read_text().replace("10300.61", "10,300.61")
     (tmp_path / "data.csv").write_text(content)
-    assert "row 3 has more cells than the header" in check(tmp_path).stderr
+    assert "row 3 (2024-01-08) has more cells than" in check(tmp_path).stderr
 
 
 def test_spend_of_an_unlisted_platform_is_not_dropped_silently(tmp_path):
@@ -194,7 +195,9 @@ def test_number_spellings(cell, number):
     assert numbers([cell]) == [number]
 
 
-@pytest.mark.parametrize("cell", ["", ".", "12k", "1.2.3", "1 2", "TBC", "#N/A", "5-6"])
+@pytest.mark.parametrize(
+    "cell", ["", ".", "12k", "1.2.3", "1 2", "TBC", "#N/A", "5-6", "TBC 5", "1 234.567.8"]
+)
 def test_what_is_no_number_is_not_guessed(cell):
     assert pd.isna(numbers([cell])[0])
 
@@ -237,3 +240,11 @@ def test_an_ambiguous_date_needs_evidence_or_a_setting():
         parse_dates(["01/02/2024"], FORMAT)
     month_first = FileFormat(path="data.csv", date_order="month_first")
     assert parse_dates(["01/02/2024"], month_first) == {"01/02/2024": date(2024, 1, 2)}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("form", ["medium", "long", "full"])
+def test_month_names_in_other_languages(language, form):
+    days = [date(2024, month, month + 12) for month in range(1, 13)]
+    cells = [format_date(day, form, language) for day in days]
+    assert list(parse_dates(cells, FORMAT).values()) == days

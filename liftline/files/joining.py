@@ -1,0 +1,107 @@
+"""How sources fit together: which holds each variable, and on which day their weeks start."""
+
+import re
+from collections import Counter
+
+from babel.numbers import is_currency
+
+from liftline.config.inputs import Inputs
+from liftline.config.section import name_key
+from liftline.errors import InputError, suggest
+from liftline.files.project import SETTINGS_FILE
+from liftline.files.source import SourceRows
+from liftline.files.variables import Variable, variables_of
+from liftline.weeks import WEEKDAYS
+
+CURRENCY_IN_HEADER = re.compile(r"\(([A-Z]{3})\)$")
+
+type Held = dict[SourceRows, list[Variable]]
+
+
+def variables_by_file(files: list[SourceRows], settings: Inputs) -> tuple[Held, list[str]]:
+    """Each file's variables, and the problems. One that several files hold is their sum."""
+    held: Held = {file: [] for file in files}
+    problems: list[str] = []
+    spend_files: dict[str, list[SourceRows]] = {}
+    for variable in variables_of(settings):
+        holders = [file for file in files if file.holds(variable)]
+        lacking = [] if holders else files
+        beside_spend = spend_files.get(variable.name, [])
+        if variable.role == "attributed" and set(holders) & set(beside_spend):
+            # Platforms use the same names for their results.
+            lacking, holders = [f for f in beside_spend if f not in holders], beside_spend
+        if lacking:
+            names = [name for file in lacking for name in file.names if name != variable.column]
+            problems.append(
+                f"{', '.join(file.label for file in lacking)}: there is no {variable.role} column "
+                f"'{variable.column}'. {suggest(variable.column, names)}"
+            )
+        elif len(holders) > 1 and not _are_meant_to_add_up(holders, variable):
+            problems.append(
+                f"'{variable.column}' is in {' and '.join(file.label for file in holders)}. Keep "
+                "it in one. If they hold different dates, name them by one pattern, as `ads/*.csv`."
+            )
+        else:
+            spend_files[variable.name] = holders
+            for file in holders:
+                held[file].append(variable)
+    problems = problems or [
+        f"{file.label} holds none of the columns in {SETTINGS_FILE}. "
+        "Name them there, or remove it from `sources`."
+        for file, own in held.items()
+        if not own
+    ]
+    return held, [*problems, *_shared_attribution(held), *_currency_problems(held)]
+
+
+def _are_meant_to_add_up(files: list[SourceRows], variable: Variable) -> bool:
+    """Such as two search engines' campaigns, which the settings put in one channel."""
+    return (
+        all(file.source.is_long for file in files)
+        and len({file.digest for file in files}) == len(files)
+        and sum(not file.assigns(variable) for file in files) <= 1
+    )
+
+
+def _shared_attribution(held: Held) -> list[str]:
+    problems = []
+    for file, own in held.items():
+        uses = Counter(name_key(variable.column) for variable in own)
+        problems += [
+            f"{file.label}: '{variable.column}' is `attributed` for '{variable.name}', and has "
+            "another use too. Give each channel a column of its own."
+            for variable in own
+            if variable.role == "attributed"
+            and not file.source.is_long
+            and uses[name_key(variable.column)] > 1
+        ]
+    return problems
+
+
+def _currency_problems(held: Held) -> list[str]:
+    by_currency = {
+        match[1]: f"'{column}' in {file.label}"
+        for file, variables in held.items()
+        for variable in variables
+        for column in file.factors(variable)
+        if variable.role == "spend" and (match := CURRENCY_IN_HEADER.search(column))
+        if is_currency(match[1])
+    }
+    if len(by_currency) < 2:
+        return []
+    return [
+        f"Spend is in several currencies: {', '.join(by_currency.values())}. Convert it to one."
+    ]
+
+
+def first_weekday(files: list[SourceRows], settings: Inputs) -> int:
+    starts = {file.label: file.weekday for file in files if file.days_per_row == 7}
+    if settings.week_start:
+        starts["`week_start`"] = WEEKDAYS.index(settings.week_start)
+    if len(set(starts.values())) > 1:
+        listed = ", ".join(f"{name} on {WEEKDAYS[day].title()}" for name, day in starts.items())
+        raise InputError(
+            f"Weeks start on different days: {listed}. Use one day, or daily data. "
+            "If a source dates its weeks by their end, set its `dated_by: last_day`."
+        )
+    return next(iter(starts.values()), 0)
