@@ -7,6 +7,7 @@ import dagster as dg
 import pandas as pd
 
 from assets.weekly import Faults, Stage, Week
+from liftline.attribution.recent import Recent
 from liftline.attribution.signal import signals_from
 from liftline.evidence.study import studies_from_table
 from liftline.fingerprint import fingerprint
@@ -27,7 +28,7 @@ INPUTS = (OBSERVATIONS, PRIOR_STORE, CHANNEL_RETURNS)
 
 # One fit gives all of a week's tables, and a run takes each stage through all of its weeks before
 # the next. The key covers every input, so a stage that is rerun alone publishes the same rows.
-_recent: dict[str, dict[Table, pd.DataFrame]] = {}
+_recent: Recent[dict[Table, pd.DataFrame]] = Recent(2 * WEEKS_PER_YEAR)
 
 
 def _tables(week: Week) -> Mapping[Table, pd.DataFrame]:
@@ -37,16 +38,14 @@ def _tables(week: Week) -> Mapping[Table, pd.DataFrame]:
     observations, prior_store, returns = frames = [output.read(t, week.start) for t in INPUTS]
     hashes = (pd.util.hash_pandas_object(frame).to_numpy().tobytes() for frame in frames)
     key = fingerprint(settings.model_dump_json(), *hashes)
-    if key not in _recent:
+
+    def compute() -> dict[Table, pd.DataFrame]:
         from liftline.attribution.results import attribution_tables  # imports the sampler
 
-        if len(_recent) >= WEEKS_PER_YEAR:
-            del _recent[next(iter(_recent))]
         signals, studies = signals_from(observations, settings), studies_from_table(prior_store)
-        _recent[key] = attribution_tables(
-            signals, studies, returns, settings.attribution, settings.seed
-        )
-    return _recent[key]
+        return attribution_tables(signals, studies, returns, settings.attribution, settings.seed)
+
+    return _recent.get(key, compute)
 
 
 def _stage(table: Table, figures: Callable[[Any], Mapping[str, Any]], **options: Any) -> Stage:

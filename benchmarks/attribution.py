@@ -35,10 +35,10 @@ WORLDS = {
 SOUND = PlatformWorld(tests_per_week=0.25, return_swing=0.3, bias_volatility=0.2)
 TOO_SPARSE = PlatformWorld(tests_per_week=1 / 13, return_swing=0.5, bias_volatility=1.0)
 VIOLATIONS = {
-    "separation": replace(SOUND, slow_spend=0.4),
-    "fidelity": replace(SOUND, return_swing=0, bias_volatility=0.5),
-    "gaps": TOO_SPARSE,
-    "exogeneity": replace(SOUND, demand_chasing=0.3),
+    "a1_separation": replace(SOUND, slow_spend=0.4),
+    "a2_fidelity": replace(SOUND, return_swing=0, bias_volatility=0.5),
+    "a3_gaps": TOO_SPARSE,
+    "a4_exogeneity": replace(SOUND, demand_chasing=0.3),
     "nyquist": replace(
         SOUND, tests_per_week=0.1, n_weeks=312, bias_reversion=0.3, bias_volatility=1
     ),

@@ -19,7 +19,7 @@ from liftline.attribution.sampler.inputs import Readings
 from liftline.attribution.signal import Signal
 from liftline.evidence.likelihood import STUDENT_T_DEGREES_OF_FREEDOM
 from liftline.evidence.study import Study
-from liftline.weeks import WEEK, last_day
+from liftline.weeks import last_day
 
 HUGE = 1e8  # degrees of freedom that make a Normal, and a shape that makes a Poisson
 # With less than this share of the withheld spend left running, what the platform reports is
@@ -42,6 +42,9 @@ class Anchors:
     studies: tuple[Study, ...]
     weights: np.ndarray  # (anchor, week), each summing to 1
     reported: np.ndarray  # (anchor,)
+    withheld: np.ndarray  # (anchor,) total spend
+    market_weeks: np.ndarray  # (anchor,) its size, in weeks of the whole market
+    regime: np.ndarray  # (anchor,) of tracking
     readings: Readings
     weight: np.ndarray  # (anchor,) power on its likelihood; 0 is only ever predicted
 
@@ -52,10 +55,14 @@ class Anchors:
         lift = np.array([-study.sign * study.lift for study in studies], float)
         se = np.hypot([study.se for study in studies], lift * [w.doubt for w in windows])
         is_student_t = np.array([study.likelihood == "student_t" for study in studies], bool)
+        weights = np.reshape([window.weights for window in windows], (-1, signal.n_weeks))
         return cls(
             tuple(studies),
-            np.reshape([window.weights for window in windows], (-1, signal.n_weeks)),
+            weights,
             np.array([window.reported for window in windows]),
+            np.array([_withheld(study) for study in studies]),
+            np.array([s.share * ((s.end - s.start).days + 1) / 7 for s in studies]),
+            (weights @ signal.regime).round().astype(int),
             _readings(lift, se, is_student_t, signal.value_per_unit if are_counts else None),
             np.array([0 if s.kind == "validation" else s.credibility for s in studies], float),
         )
@@ -68,6 +75,9 @@ class Anchors:
             tuple(self.studies[index] for index in indices),
             self.weights[indices],
             self.reported[indices],
+            self.withheld[indices],
+            self.market_weeks[indices],
+            self.regime[indices],
             Readings(*(values[indices] for values in self.readings)),
             self.weight[indices],
         )
@@ -80,16 +90,6 @@ class Anchors:
         return Readings(*(values[index] for values in self.readings))
 
     @property
-    def withheld(self) -> np.ndarray:
-        """(anchor,) total spend."""
-        return np.array([-study.sign * study.extra_spend for study in self.studies])
-
-    @property
-    def market_weeks(self) -> np.ndarray:
-        """(anchor,) its size, in weeks of the whole market."""
-        return np.array([s.share * ((s.end - s.start).days + 1) / 7 for s in self.studies])
-
-    @property
     def known_before(self) -> np.ndarray:
         """(anchor,) how many of the others had been reported when it began."""
         reported = [study.reported_on.toordinal() for study in self.studies]
@@ -98,10 +98,14 @@ class Anchors:
 
     def planned_spend(self, signal: Signal) -> np.ndarray:
         """(week,) with what was withheld put back: the level at which the ads that ran did so."""
-        return signal.spend - sum(
-            study.changes[0].spend_change * signal.share_within(study.start, study.end)
-            for study in self.studies
-        )
+        planned = signal.spend.astype(float)
+        for study in self.studies:
+            tested = signal.share_within(study.start, study.end)
+            weekly = -study.changes[0].spend_change
+            # A platform's own test holds out people, and leaves the spend on record whole.
+            if tested @ signal.spend / tested.sum() < weekly / study.share - weekly / 2:
+                planned += weekly * tested
+        return planned
 
     def linearised(self, log_multiplier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each as a Normal reading of its log multiplier, near the given one: value and SD."""
@@ -119,19 +123,25 @@ def sort_holdouts(signal: Signal, studies: Sequence[Study]) -> tuple[list[Study]
         switches_off = change.spend is not None and np.isclose(change.spend, -change.spend_change)
         if change.channel != signal.channel or not switches_off or study.kind not in KINDS:
             continue
-        last_week = signal.first_week + (signal.n_weeks - 1) * WEEK
-        if study.start < signal.first_week or study.end > last_day(last_week):
+        if study.start < signal.first_week or study.end > last_day(signal.last_week):
             unusable[study.id] = "the data does not cover its dates"
-        elif _window(study, signal).reported <= 0:
-            unusable[study.id] = "the platform reported nothing to compare it with"
+        elif (
+            _window(study, signal).reported <= 0
+            or signal.share_within(study.start, study.end) @ signal.unreported
+        ):
+            unusable[study.id] = "the platform's reports for its weeks are missing"
         else:
             usable.append(study)
     return usable, unusable
 
 
+def _withheld(study: Study) -> float:
+    return -study.sign * study.extra_spend
+
+
 def _window(study: Study, signal: Signal) -> Window:
     tested = signal.share_within(study.start, study.end)
-    withheld, attributed = -study.sign * study.extra_spend, signal.attributed.clip(0)
+    withheld, attributed = _withheld(study), signal.attributed.clip(0)
     if tested @ signal.spend >= LEAST_SPEND_LEFT * withheld:
         claimed = tested * attributed
         reported = withheld * claimed.sum() / (tested @ signal.spend)

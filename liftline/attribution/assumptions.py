@@ -25,7 +25,7 @@ HARMONICS = 2
 
 def separation_finding(signal: Signal, path: Path, rng: np.random.Generator) -> Finding:
     """A1. Unrelated slow series often correlate, so the null is drift put through the same fit."""
-    finding = partial(Finding, "attribution_separation", signal.channel)
+    finding = partial(Finding, "attribution_a1_separation", signal.channel)
     process, on = path.process, signal.spend > 0
     swing = process.terms[:, SPEND]
     if np.ptp(swing[on]) == 0:
@@ -64,10 +64,10 @@ def fidelity_finding(signal: Signal, path: Path) -> Finding:
 
     Noisy tests lower the R² but not the slope, which is what the R² would be without their noise.
     """
-    finding = partial(Finding, "attribution_fidelity", signal.channel)
+    finding = partial(Finding, "attribution_a2_fidelity", signal.channel)
     anchors = path.process.anchors
     anchors = anchors.take(np.argsort([study.start.toordinal() for study in anchors.studies]))
-    regime = (anchors.weights @ signal.regime).round().astype(int)
+    regime = anchors.regime
     within_regime = np.diff(regime) == 0
     if within_regime.sum() < MIN_ANCHORS - 1:
         return finding("unknown", None, "Too few anchors under the same tracking to compare.")
@@ -102,7 +102,7 @@ def fidelity_finding(signal: Signal, path: Path) -> Finding:
 
 def exogeneity_finding(signal: Signal, path: Path) -> Finding:
     """A4. What drift leaves unexplained at each anchor, against spend beyond its usual season."""
-    finding = partial(Finding, "attribution_exogeneity", signal.channel)
+    finding = partial(Finding, "attribution_a4_exogeneity", signal.channel)
     process, weights = path.process, path.process.anchors.weights
     surprise = weights @ _deseasonalised(process.anchors.planned_spend(signal))
     if np.std(surprise) < 1e-6:
@@ -131,6 +131,8 @@ def exogeneity_finding(signal: Signal, path: Path) -> Finding:
             "Set budgets ahead of time, and do not carry the multiplier to other levels of spend."
         )
         return finding("warn", correlation, f"{fact} {mend}")
+    if abs(correlation) > MAX_CORRELATION:
+        return finding("unknown", correlation, f"{fact} With so few holdouts, that may be chance.")
     return finding("pass", correlation, fact)
 
 

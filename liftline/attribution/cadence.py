@@ -19,7 +19,7 @@ LONGEST_GAP_WEEKS = WEEKS_PER_YEAR
 
 def gap_finding(signal: Signal, path: Path, tolerance: float) -> Finding:
     """A3. Very sharp tests make any gap seem wide, so the ratio counts above half the tolerance."""
-    finding = partial(Finding, "attribution_gaps", signal.channel)
+    finding = partial(Finding, "attribution_a3_gaps", signal.channel)
     sd = path.log_multiplier.std(axis=0)
     anchored = np.flatnonzero(path.process.anchors.weights.any(axis=0))
     at_anchors, today = sd[anchored].mean(), sd[-1]

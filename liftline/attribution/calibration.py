@@ -1,24 +1,31 @@
 """Calibrate every attributed channel: score the methods, choose one, and draw its results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from liftline.attribution.anchors import Anchors, sort_holdouts
-from liftline.attribution.fit import CHAINS, DRAWS, Path, fit_paths
+from liftline.attribution.fit import Path, Posterior, fit
 from liftline.attribution.folds import Choice, Drifting, anchor_folds
 from liftline.attribution.process import Process
+from liftline.attribution.recent import Recent
 from liftline.attribution.rivals import static_multiplier
 from liftline.attribution.sequential import filter_anchors
 from liftline.attribution.signal import Signal
 from liftline.config.attribution import Attribution
 from liftline.evidence.study import Study
+from liftline.fingerprint import fingerprint
 from liftline.weeks import generator_for
 
 UNCALIBRATED = Choice("uncalibrated", "No holdout of this channel can be used yet.")
+PROCESSES: dict[str, Callable[[Signal, Anchors, Attribution], Process]] = {
+    "dynamic": Process.of,
+    "experiments_only": Process.without_reports,
+}
 
 
 @dataclass(frozen=True)
@@ -36,51 +43,84 @@ class Calibration:
     path: Path | None = None  # of the chosen method, or the dynamic one if that has none
 
 
+class Learned(NamedTuple):
+    """All that one channel's holdouts teach."""
+
+    folds: pd.DataFrame
+    choice: Choice
+    posteriors: dict[str, Posterior]  # by method
+
+
+# Sampling is needed only when a holdout arrives, or the weeks up to the last one are restated.
+_learned: Recent[list[Learned]] = Recent(2)
+
+
 # One BLAS thread gives the same sums on any core count.
 @threadpool_limits.wrap(limits=1)
 def calibrate(
     signals: Sequence[Signal], studies: Sequence[Study], settings: Attribution, seed: int
 ) -> list[Calibration]:
     """`studies` are all that were known by the signals' last week, of any channel and kind."""
-    results: list[Calibration] = []
-    anchored: dict[int, Drifting] = {}
-    for index, signal in enumerate(signals):
+    results, anchored = {}, []
+    for signal in signals:
         holdouts, unusable = sort_holdouts(signal, studies)
         anchors = Anchors.of(signal, holdouts, signal.channel in settings.count_anchors)
         unknown = np.full((1, signal.n_weeks), np.nan)
-        results.append(Calibration(signal, anchors.in_use(), unusable, unknown, unknown))
+        results[signal.channel] = Calibration(signal, anchors.in_use(), unusable, unknown, unknown)
         if anchors.weight.any():
-            processes = {
-                "dynamic": Process.of(signal, anchors, settings),
-                "experiments_only": Process.without_reports(signal, anchors, settings),
-            }
-            anchored[index] = {name: (p, filter_anchors(p)) for name, p in processes.items()}
+            anchored.append((signal, anchors))
     if not anchored:
-        return results
+        return list(results.values())
 
-    rng = generator_for(seed, signals[0].weeks[-1], "attribution")
-    paths = fit_paths([drifting["dynamic"] for drifting in anchored.values()], rng)
-    for (index, drifting), path in zip(anchored.items(), paths, strict=True):
-        folds, choice = anchor_folds(signals[index], drifting, settings, seed)
-        scored = replace(results[index], choice=choice, folds=folds, dynamic=path, path=path)
-        results[index] = _with_draws(scored, path, drifting, rng)
-    return results
+    tested = [(signal.through(max(s.end for s in a.studies)), a.studies) for signal, a in anchored]
+    weekly = (values.tobytes() for s, _ in tested for values in (s.spend, s.attributed))
+    key = fingerprint(repr((tested, settings, seed)), *weekly)  # a repr rounds its arrays
+    lessons = _learned.get(key, lambda: _learn(tested, settings, seed))
+    for (signal, anchors), (folds, choice, posteriors) in zip(anchored, lessons, strict=True):
+        rng = generator_for(seed, signal.first_week, f"multiplier of {signal.channel}")
+        paths = {
+            method: Path.of(posterior, PROCESSES[method](signal, anchors, settings), own_rng)
+            for (method, posterior), own_rng in zip(posteriors.items(), rng.spawn(2), strict=False)
+        }
+        path = paths.get(choice.method, paths["dynamic"])
+        result = replace(results[signal.channel], choice=choice, folds=folds)
+        result = replace(result, dynamic=paths["dynamic"], path=path)
+        results[signal.channel] = _with_draws(result, path, rng)
+    return list(results.values())
 
 
-def _with_draws(
-    result: Calibration, path: Path, drifting: Drifting, rng: np.random.Generator
-) -> Calibration:
-    signal, method = result.signal, result.choice.method
-    if method == "experiments_only":
-        (path,) = fit_paths([drifting[method]], rng)
-        incremental = path.process.base * np.exp(path.log_multiplier)
+def _learn(
+    tested: Sequence[tuple[Signal, Sequence[Study]]], settings: Attribution, seed: int
+) -> list[Learned]:
+    channels: list[Drifting] = []
+    for signal, holdouts in tested:
+        anchors = Anchors.of(signal, holdouts, signal.channel in settings.count_anchors)
+        processes = {method: of(signal, anchors, settings) for method, of in PROCESSES.items()}
+        channels.append({method: (p, filter_anchors(p)) for method, p in processes.items()})
+
+    rng = generator_for(seed, max(signal.last_week for signal, _ in tested), "attribution")
+    pooled = fit([drifting["dynamic"] for drifting in channels], rng)
+    lessons = []
+    for (signal, _), drifting, dynamic in zip(tested, channels, pooled, strict=True):
+        folds, choice = anchor_folds(signal, drifting, settings, seed)
+        posteriors = {"dynamic": dynamic}
+        if choice.method == "experiments_only":
+            (posteriors[choice.method],) = fit([drifting[choice.method]], rng)
+        lessons.append(Learned(folds, choice, posteriors))
+    return lessons
+
+
+def _with_draws(result: Calibration, path: Path, rng: np.random.Generator) -> Calibration:
+    signal, multiplier = result.signal, np.exp(path.log_multiplier)
+    if result.choice.method == "experiments_only":
+        incremental = path.process.base * multiplier
         multiplier = incremental / np.where(signal.attributed > 0, signal.attributed, np.nan)
-        return replace(result, incremental=incremental, multiplier=multiplier, path=path)
+        return replace(result, incremental=incremental, multiplier=multiplier)
 
-    multiplier = np.exp(path.log_multiplier)
-    if method == "static":
+    if result.choice.method == "static":
         for regime in np.unique(signal.regime):
             weeks = signal.regime == regime
-            mean, sd = static_multiplier(signal, result.anchors, signal.attributed[weeks], regime)
-            multiplier[:, weeks] = mean + sd * rng.standard_normal((CHAINS * DRAWS, 1))
-    return replace(result, incremental=signal.attributed * multiplier, multiplier=multiplier)
+            mean, sd = static_multiplier(result.anchors, signal.attributed[weeks], regime)
+            multiplier[:, weeks] = mean + sd * rng.standard_normal((len(multiplier), 1))
+    reports = np.where(signal.unreported, np.nan, signal.attributed)
+    return replace(result, incremental=reports * multiplier, multiplier=multiplier)

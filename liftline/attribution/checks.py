@@ -1,6 +1,6 @@
 """Each channel's rows of `attribution_checks`. None of them fails a week."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 
 from liftline.attribution import assumptions, cadence
 from liftline.attribution.calibration import Calibration
-from liftline.attribution.fit import Path
 from liftline.backtest.scores import coverage_verdict
 from liftline.config.attribution import Attribution
 from liftline.results.gates import Finding
 from liftline.rounding import rounded
+from liftline.weeks import WEEKS_PER_YEAR
 
 USUAL_MULTIPLIERS = (0.01, 5.0)  # beyond these, a slip of units is the likelier story
 
@@ -21,23 +21,27 @@ def findings(
     result: Calibration, settings: Attribution, rng: np.random.Generator
 ) -> Iterator[Finding]:
     yield _anchor_finding(result)
-    signal, dynamic, path, tolerance = (
-        result.signal,
-        result.dynamic,
-        result.path,
-        settings.tolerance,
-    )
+    signal, dynamic, path = result.signal, result.dynamic, result.path
+    if missing := int(signal.unreported[-WEEKS_PER_YEAR:].sum()):
+        last = signal.weeks[np.flatnonzero(signal.unreported)[-1]]
+        message = (
+            f"In the last year, weeks with spend but no reports: {missing}, most recently {last}. "
+            "They are not calibrated, nor is a window that holds them. Fill them in if you can."
+        )
+        yield Finding("attribution_reports", signal.channel, "warn", missing, message)
     if dynamic is None or path is None:
         return
-    yield _sampler_finding(signal.channel, path)
+    if not path.converged:
+        message = "The chains mixed poorly, so intervals are rough. Look for conflicting holdouts."
+        yield Finding("attribution_sampler", signal.channel, "warn", path.ess, message)
     yield _coverage_finding(signal.channel, result.folds)
 
-    many, few = assumptions.MIN_ANCHORS, cadence.MIN_ANCHORS
+    many, few, tolerance = assumptions.MIN_ANCHORS, cadence.MIN_ANCHORS, settings.tolerance
     for name, least, check in (
-        ("separation", many, lambda: assumptions.separation_finding(signal, dynamic, rng)),
-        ("fidelity", many, lambda: assumptions.fidelity_finding(signal, dynamic)),
-        ("gaps", few, lambda: cadence.gap_finding(signal, path, tolerance)),
-        ("exogeneity", many, lambda: assumptions.exogeneity_finding(signal, dynamic)),
+        ("a1_separation", many, lambda: assumptions.separation_finding(signal, dynamic, rng)),
+        ("a2_fidelity", many, lambda: assumptions.fidelity_finding(signal, dynamic)),
+        ("a3_gaps", few, lambda: cadence.gap_finding(signal, path, tolerance)),
+        ("a4_exogeneity", many, lambda: assumptions.exogeneity_finding(signal, dynamic)),
         ("nyquist", few, lambda: cadence.nyquist_finding(signal, dynamic, settings)),
         ("cadence", few, lambda: cadence.cadence_finding(signal, path, tolerance)),
     ):
@@ -46,9 +50,10 @@ def findings(
         yield check() if len(result.anchors) >= least else unknown
 
 
-def agreement_findings(returns: pd.DataFrame) -> Iterator[Finding]:
+def agreement_findings(returns: pd.DataFrame, n_anchors: Mapping[str, int]) -> Iterator[Finding]:
     """From the rows of `attribution_returns`."""
-    for row in returns.query("window == '13w'").dropna(subset="disagree").to_dict("records"):
+    recent = returns[(returns["window"] == "13w") & returns["disagree"].notna()]
+    for row in recent.to_dict("records"):
         calibrated, mix = row["calibrated_roas"], row["mix_model_roas"]
         fact = (
             f"Over 13 weeks the platform reports a return of {rounded(row['reported_roas'])}. "
@@ -58,6 +63,8 @@ def agreement_findings(returns: pd.DataFrame) -> Iterator[Finding]:
         if row["disagree"]:
             mend = "Their intervals do not meet. Look for a tracking change, or run a holdout."
             yield finding("warn", calibrated - mix, f"{fact} {mend}")
+        elif n_anchors[row["channel"]] < cadence.MIN_ANCHORS:
+            yield finding("unknown", calibrated - mix, f"{fact} Too few anchors to say they agree.")
         else:
             yield finding("pass", calibrated - mix, fact)
 
@@ -67,7 +74,7 @@ def _anchor_finding(result: Calibration) -> Finding:
     problems = [f"'{id_}' is not used: {why}." for id_, why in result.unusable.items()]
     if not len(anchors):
         fact = "Uncalibrated: nothing says how much of what the platform reports is incremental."
-        problems.append("Run a holdout, and add it to the experiments.")
+        problems.append("Run a holdout: a test that only raises or trims spend cannot do this.")
     else:
         fact = f"Holdouts in use: {len(anchors)}. Method: {result.choice.method}. "
         fact += result.choice.reason
@@ -88,16 +95,6 @@ def _doubts(result: Calibration) -> Iterator[str]:
             f"They measure {rounded(lift / anchors.reported.sum())} times what the platform "
             "reports. Check `value_per_unit`, on the channel and on its studies."
         )
-
-
-def _sampler_finding(channel: str, path: Path) -> Finding:
-    finding = partial(Finding, "attribution_sampler", channel)
-    if path.converged:
-        return finding("pass", path.ess, f"The chains gave {path.ess:.0f} effective draws.")
-    message = (
-        "The chains mixed poorly, so the intervals are rough. Look for holdouts that conflict."
-    )
-    return finding("warn", path.ess, message)
 
 
 def _coverage_finding(channel: str, folds: pd.DataFrame) -> Finding:

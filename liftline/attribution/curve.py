@@ -64,7 +64,7 @@ def attributed_curves(signals: Sequence[Signal], rng: np.random.Generator) -> pd
 
 def _points(signal: Signal) -> Points:
     reporting = np.unique(signal.regime[(signal.spend > 0) & (signal.attributed > 0)])
-    on = (signal.spend > 0) & np.isin(signal.regime, reporting)
+    on = (signal.spend > 0) & ~signal.unreported & np.isin(signal.regime, reporting)
     attributed, regimes = signal.attributed[on].clip(0), signal.regime[on] == reporting[:, None]
     typical = np.exp(np.average(np.log(signal.spend[on]), weights=attributed))
     log_spend = np.log(signal.spend[on] / typical)

@@ -6,6 +6,7 @@ one quantile of its posterior from the filter, and together the chains average o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import arviz as az
 import numpy as np
@@ -28,12 +29,11 @@ MAX_DIVERGENCE_RATE = 0.01
 
 
 @dataclass(frozen=True)
-class Path:
-    """One channel's posterior."""
+class Posterior:
+    """One channel's, at its anchors. Weeks after the last of them do not change it."""
 
-    process: Process  # with only the anchors in use
-    log_multiplier: np.ndarray  # (draw, week)
     anchored: np.ndarray  # (draw, anchor) the log multiplier of its window
+    coefficients: np.ndarray  # (draw, term)
     drift_sd: np.ndarray  # (draw,)
     persistence: np.ndarray  # (draw,)
     ess: float  # bulk, of the worst anchor of any channel in the fit
@@ -44,34 +44,54 @@ class Path:
         return float(np.quantile(self.persistence, 0.5, method="higher"))
 
 
-def fit_paths(channels: Sequence[tuple[Process, Filtered]], rng: np.random.Generator) -> list[Path]:
+@dataclass(frozen=True)
+class Path(Posterior):
+    """The same, with every week filled in."""
+
+    process: Process  # with only the anchors in use
+    log_multiplier: np.ndarray  # (draw, week)
+
+    @classmethod
+    def of(cls, posterior: Posterior, process: Process, rng: np.random.Generator) -> Self:
+        # Drawn week by week, so that one more week leaves the earlier ones as they were.
+        shocks = (rng.standard_normal((len(process.base), CHAINS * DRAWS)) * posterior.drift_sd).T
+        process, log_multiplier = process.in_use(), np.empty(shocks.shape)
+        for persistence in np.unique(posterior.persistence):
+            own = posterior.persistence == persistence
+            log_multiplier[own] = process.path(
+                persistence, shocks[own], posterior.coefficients[own], posterior.anchored[own]
+            )
+        return cls(**vars(posterior), process=process, log_multiplier=log_multiplier)
+
+
+def fit(channels: Sequence[tuple[Process, Filtered]], rng: np.random.Generator) -> list[Posterior]:
     processes = [process.in_use() for process, _ in channels]
     rough = [filtered.log_multiplier[process.anchors.weight > 0] for process, filtered in channels]
     sizes = np.array([(process.terms.shape[1], len(process.anchors)) for process in processes])
     term_ends, anchor_ends = sizes.cumsum(axis=0).T
-    parts: list[list[tuple]] = [[] for _ in processes]
-    ess, converged = 0.0, True
+    by_chain, ess, converged = [], 0.0, True
 
     for quantile in (np.arange(CHAINS) + 0.5) / CHAINS:
-        cells = [_cell_at(quantile, *channel) for channel in channels]
-        persistence, drift = np.transpose(cells)
+        persistence, drift = np.transpose([_cell_at(quantile, *channel) for channel in channels])
         inputs, to_coefficients = _inputs(processes, rough, persistence, drift)
         chain, chain_ess, is_sound = _sample(inputs, drift, rng)
         ess, converged = ess + chain_ess, converged and is_sound
+        drift_sd, rotated, anchored = np.hsplit(chain.draws, [len(channels), -anchor_ends[-1]])
+        held = np.tile(persistence, (DRAWS, 1))
+        by_chain.append((anchored, rotated @ to_coefficients.T, drift_sd, held))
 
-        drift_sd, rotated, anchored = np.hsplit(chain.draws, [len(cells), -anchor_ends[-1]])
-        coefficients = np.hsplit(rotated @ to_coefficients.T, term_ends)
-        for index, process in enumerate(processes):
-            own = np.hsplit(anchored, anchor_ends)[index] + process.anchors.weights @ process.centre
-            held, sd = persistence[index], drift_sd[:, index]
-            weeks = process.draw_weeks(held, sd, coefficients[index], own, rng)
-            parts[index].append((weeks, own, sd, np.full(DRAWS, held)))
-
-    paths = []
-    for process, by_chain in zip(processes, parts, strict=True):
-        weeks, own, sd, held = map(np.concatenate, zip(*by_chain, strict=True))
-        paths.append(Path(process, weeks, own, sd, held, ess, converged))
-    return paths
+    anchored, coefficients, drift_sd, held = map(np.concatenate, zip(*by_chain, strict=True))
+    return [
+        Posterior(
+            np.hsplit(anchored, anchor_ends)[index] + process.anchors.weights @ process.centre,
+            np.hsplit(coefficients, term_ends)[index],
+            drift_sd[:, index],
+            held[:, index],
+            ess,
+            converged,
+        )
+        for index, process in enumerate(processes)
+    ]
 
 
 def _cell_at(quantile: float, process: Process, filtered: Filtered) -> tuple[float, float]:

@@ -24,7 +24,7 @@ DRAWS = 2000
 MIN_FOLDS_TO_CHOOSE = 5
 LEAD_IN_SES = 2.0
 LEAST_LEAD = 2.0  # of ELPD; smaller gaps are immaterial, however steady
-NAMES = {"static": "A static multiplier", "experiments_only": "Ignoring the platform's reports"}
+NAMES = {"static": "a static multiplier", "experiments_only": "experiments alone"}
 
 type Row = dict[str, Any]
 type Drifting = Mapping[str, tuple[Process, Filtered]]  # by method
@@ -40,7 +40,7 @@ def anchor_folds(
 ) -> tuple[pd.DataFrame, Choice]:
     """The rows of `attribution_folds`, and the choice that all of them support."""
     anchors = drifting["dynamic"][0].anchors
-    folds: dict[int, dict[str, Row]] = {}
+    density = np.full((len(anchors), 1 + len(NAMES)), np.nan)  # dynamic first
     rows = []
     for index, n_known in enumerate(anchors.known_before):
         if not len(known := anchors.in_use(n_known)):
@@ -48,8 +48,8 @@ def anchor_folds(
         study = anchors.studies[index]
         rng = generator_for(seed, study.start, "attribution fold")
         fold = dict(_predictions(signal, drifting, index, known, rng))
-        then = _choose([scores for other, scores in folds.items() if other < n_known], settings)
-        folds[index] = fold
+        then = choose(density[:n_known], settings)
+        density[index] = [fold[method]["log_density"] for method in ("dynamic", *NAMES)]
         days_ahead = (study.end - max(earlier.end for earlier in known.studies)).days
         where = {
             "channel": signal.channel,
@@ -62,32 +62,33 @@ def anchor_folds(
             where | {"model": model} | scores
             for model, scores in (fold | {"liftline": fold[then.method]}).items()
         ]
-    return pd.DataFrame(rows), _choose(list(folds.values()), settings)
+    return pd.DataFrame(rows), choose(density, settings)
 
 
-def _choose(folds: list[dict[str, Row]], settings: Attribution) -> Choice:
+def choose(density: np.ndarray, settings: Attribution) -> Choice:
+    """From (anchor, method) log densities: dynamic, then `NAMES`. NaN where there is no fold."""
     if settings.method != "auto":
         return Choice(settings.method, "It is set by `attribution.method`.")
-    if len(folds) < MIN_FOLDS_TO_CHOOSE:
+    density = density[~np.isnan(density[:, 0])]
+    if len(density) < MIN_FOLDS_TO_CHOOSE:
         return Choice(
             "dynamic",
             f"Comparing methods takes {MIN_FOLDS_TO_CHOOSE} holdouts predicted from earlier ones, "
-            f"and this channel has {len(folds)}. Until then the multiplier is allowed to drift.",
+            f"and this channel has {len(density)}. Until then the multiplier is allowed to drift.",
         )
-    leads = {}
-    for method in NAMES:
-        ahead = np.array([f[method]["log_density"] - f["dynamic"]["log_density"] for f in folds])
-        leads[method] = ahead.sum(), ahead.std(ddof=1) * np.sqrt(len(ahead))
-    clear = [m for m, (lead, se) in leads.items() if lead > max(LEAD_IN_SES * se, LEAST_LEAD)]
-    best = max(clear or leads, key=lambda method: leads[method][0])
-    lead, se = leads[best]
-    scores = f"ELPD {lead:+.1f}, SE {se:.1f}, over {len(folds)} holdouts"
-    if clear:
-        return Choice(best, f"{NAMES[best]} predicts better than a drifting multiplier ({scores}).")
-    return Choice(
-        "dynamic",
-        f"Nothing clearly beats a drifting multiplier. {NAMES[best]} comes nearest ({scores}).",
+    ahead = density[:, 1:] - density[:, :1]
+    lead, se = ahead.sum(axis=0), ahead.std(axis=0, ddof=1) * np.sqrt(len(ahead))
+    is_clear = lead > np.maximum(LEAD_IN_SES * se, LEAST_LEAD)
+    best = np.lexsort((lead, is_clear))[-1]
+    method, name = list(NAMES.items())[best]
+    fact = (
+        f"Over {len(ahead)} holdouts predicted ahead, its best rival, {name}, "
+        f"{'leads' if lead[best] > 0 else 'trails'} by {abs(lead[best]):.1f} of ELPD "
+        f"(SE {se[best]:.1f})."
     )
+    if is_clear[best]:
+        return Choice(method, f"A drifting multiplier is clearly beaten. {fact}")
+    return Choice("dynamic", f"Nothing clearly beats a drifting multiplier. {fact}")
 
 
 def _predictions(
@@ -101,10 +102,10 @@ def _predictions(
 
     held_out = drifting["dynamic"][0].anchors.take(np.array([index]))
     reading, weights = held_out.reading(0), held_out.weights[0]
-    level, regime = held_out.reported / held_out.market_weeks, round(weights @ signal.regime)
+    level, regime = held_out.reported / held_out.market_weeks, held_out.regime[0]
     n_weeks = np.flatnonzero(weights)[-1] + 1
     for method, estimate, size in (
-        ("static", static_multiplier(signal, known, level, regime), held_out.reported),
+        ("static", static_multiplier(known, level, regime), held_out.reported),
         ("naive", naive_return(signal, known, n_weeks), held_out.withheld),
     ):
         mean, sd = size * np.ravel(estimate)

@@ -73,21 +73,15 @@ class Process:
         loadings[:, 0] *= _first_shock(persistence)
         return loadings
 
-    def draw_weeks(
-        self,
-        persistence: float,
-        drift_sd: np.ndarray,
-        coefficients: np.ndarray,
-        anchored: np.ndarray,
-        rng: np.random.Generator,
+    def path(
+        self, persistence: float, shocks: np.ndarray, coefficients: np.ndarray, anchored: np.ndarray
     ) -> np.ndarray:
         """(draw, week) of m, given draws of the log multiplier of each anchor's window.
 
-        Paths from the prior are bent to agree with them, by Matheron's rule.
+        Paths made of the prior's `shocks` are bent to agree with them, by Matheron's rule.
         """
         weights, loadings = self.anchors.weights, self.loadings(persistence)
         bend = pinvh(loadings @ loadings.T, rtol=1e-10) @ drift_from(loadings, persistence)
-        shocks = drift_sd[:, None] * rng.standard_normal((len(drift_sd), len(self.base)))
         path = self.centre + coefficients @ self.terms.T + drift_from(shocks, persistence)
         path += (anchored - path @ weights.T) @ bend
         # A holdout measures the mean of exp(m), which is a little above exp of the mean of m.

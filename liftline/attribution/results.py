@@ -37,11 +37,12 @@ def attribution_tables(
     seed: int,
 ) -> dict[Table, pd.DataFrame]:
     """The mix model's returns are only set beside the calibration's; neither feeds the other."""
-    week = signals[0].weeks[-1]
+    week = signals[0].last_week
     results = calibrate(signals, studies, settings, seed)
     returns = _beside(pd.DataFrame([row for r in results for row in _returns(r)]), channel_returns)
     rng = generator_for(seed, week, "attribution checks")
     checks = [finding for result in results for finding in findings(result, settings, rng)]
+    checks += agreement_findings(returns, {r.signal.channel: len(r.anchors) for r in results})
     return {
         declared.ATTRIBUTION_CALIBRATION: pd.concat(map(_weeks, results)),
         declared.ATTRIBUTION_SUMMARY: pd.DataFrame([_summary(r, settings) for r in results]),
@@ -50,7 +51,7 @@ def attribution_tables(
             signals, generator_for(seed, week, "attributed curves")
         ),
         declared.ATTRIBUTION_FOLDS: pd.concat(result.folds for result in results),
-        declared.ATTRIBUTION_CHECKS: pd.DataFrame([*checks, *agreement_findings(returns)]),
+        declared.ATTRIBUTION_CHECKS: pd.DataFrame(checks),
     }
 
 

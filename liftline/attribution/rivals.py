@@ -11,20 +11,20 @@ MIN_ANCHORS_FOR_ISOTONIC = 12
 
 
 def static_multiplier(
-    signal: Signal, anchors: Anchors, weekly_attributed: np.ndarray, regime: int
+    anchors: Anchors, weekly_attributed: np.ndarray, regime: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weighted ratio of lift to reported results, under one regime of tracking.
 
     With enough anchors, the lift is instead any rising function of the week's reported results.
     A regime without anchors borrows the nearest one's, with the doubt of the changes between.
     """
-    distance = np.abs((anchors.weights @ signal.regime).round() - regime)
-    anchors = anchors.take(np.flatnonzero(distance == distance.min()))
-    level = anchors.reported / anchors.market_weeks
-    ratio = anchors.readings.lift / anchors.reported
-    precision = anchors.weight * (anchors.reported / anchors.readings.se) ** 2
+    distance = np.abs(anchors.regime - regime)
+    nearest = distance == distance.min()
+    level = (anchors.reported / anchors.market_weeks)[nearest]
+    ratio = (anchors.readings.lift / anchors.reported)[nearest]
+    precision = (anchors.weight * (anchors.reported / anchors.readings.se) ** 2)[nearest]
 
-    if len(anchors) < MIN_ANCHORS_FOR_ISOTONIC:
+    if len(ratio) < MIN_ANCHORS_FOR_ISOTONIC:
         mean, sd = (np.full(len(weekly_attributed), x) for x in _weighted_mean(ratio, precision))
     else:
         mean, sd = _isotonic(level, ratio, precision, weekly_attributed)
