@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,11 @@ WORLDS = {
     "Moving return, bias 1.5": PlatformWorld(return_swing=0.3),
 }
 SOUND = PlatformWorld(tests_per_week=0.25, return_swing=0.3, bias_volatility=0.2)
+SOUND_WORLDS = (
+    SOUND,
+    replace(SOUND, tests_per_week=0.5),
+    replace(SOUND, tests_per_week=0.1, return_swing=0.15, bias_volatility=0.05),
+)
 TOO_SPARSE = PlatformWorld(tests_per_week=1 / 13, return_swing=0.5, bias_volatility=1.0)
 VIOLATIONS = {
     "a1_separation": replace(SOUND, slow_spend=0.4),
@@ -83,7 +89,9 @@ def accuracy(seeds: range) -> pd.DataFrame:
         for seed in seeds
     )
     rows = pd.concat([rows, rows.assign(world="All three")])
-    table = rows.groupby(["world", "tests a week"], sort=False).mean()
+    groups = rows.groupby(["world", "tests a week"], sort=False)
+    table = groups.mean()
+    table.insert(1, "its SE", groups["cover"].sem())
     for rival in ("naive", "last", "naive today", "last today"):
         own = "liftline today" if rival.endswith("today") else "liftline"
         table[f"/ {rival}"] = table[own] / table[rival]
@@ -91,45 +99,48 @@ def accuracy(seeds: range) -> pd.DataFrame:
 
 
 def diagnostics(seeds: range) -> pd.DataFrame:
-    def warned(world: PlatformWorld, seeds: range) -> pd.Series:
+    def warned(*worlds: PlatformWorld) -> pd.Series:
         rows = pd.DataFrame(
             finding
+            for index, world in enumerate(worlds)
             for seed in seeds
             for finding in findings(
-                calibrated(world, seed)[1], Attribution(), np.random.default_rng(seed)
+                calibrated(world, seed, index)[1], Attribution(), np.random.default_rng(seed)
             )
         )
         checks = rows["check"].str.removeprefix("attribution_")
-        return (rows["status"] == "warn").groupby(checks).mean()
+        return (rows["status"] == "warn").groupby(checks).sum() / (len(worlds) * len(seeds))
 
-    broken = {world: warned(world, seeds) for world in dict.fromkeys(VIOLATIONS.values())}
-    sound = warned(SOUND, range(seeds.start, seeds.start + 3 * len(seeds)))
+    broken = {world: warned(world) for world in dict.fromkeys(VIOLATIONS.values())}
     violated = {check: broken[world][check] for check, world in VIOLATIONS.items()}
-    return pd.DataFrame({"warns when violated": violated, "warns when sound": sound})
+    return pd.DataFrame(
+        {"warns when violated": violated, "warns when sound": warned(*SOUND_WORLDS)}
+    )
 
 
 def speed(retail: Path) -> pd.DataFrame:
-    """Every attribution table, against the mix model's fit alone."""
+    """The fit with its folds, and every attribution table, against the mix model's fit alone."""
     no_returns = CHANNEL_RETURNS.arrow_schema.empty_table().to_pandas()
+    seeds = count(FIRST_SEED)  # a repeated one would reuse its draws
 
-    def seconds(n_weeks: int, tests_per_week: float) -> float:
+    def seconds(n_weeks: int, tests_per_week: float) -> dict[str, float]:
         world = replace(SOUND, n_weeks=n_weeks, tests_per_week=tests_per_week)
         platform = simulate_platform(world, np.random.default_rng(FIRST_SEED))
-        signals, studies = [platform.signal], platform.studies
-        return _cpu_seconds(
-            lambda: attribution_tables(signals, studies, no_returns, Attribution(), 0)
-        )
+        given = [platform.signal], platform.studies
+        return {
+            "fit": _cpu_seconds(lambda: calibrate(*given, Attribution(), next(seeds))),
+            "every table": _cpu_seconds(
+                lambda: attribution_tables(*given, no_returns, Attribution(), next(seeds))
+            ),
+        }
 
-    timings = {
-        f"{n_weeks} steps, {frequency} tests a step": seconds(n_weeks, frequency)
-        for n_weeks, frequency in ((500, 0.1), (500, 0.25), (500, 0.5), (5000, 0.1))
-    }
-    table = pd.DataFrame({"CPU s": timings})
+    sizes = [(500, frequency) for frequency in CADENCES.values()] + [(5000, 0.1)]
+    table = pd.DataFrame({f"{n} steps, {n * f:.0f} holdouts": seconds(n, f) for n, f in sizes}).T
     if not retail.exists():
         print(f"{retail} is absent, so there is no ratio to the mix model.")
         return table
-    table.loc["mix model, retail data"] = mix_model = _retail_seconds(retail)
-    return table.assign(ratio=table["CPU s"] / mix_model)
+    table.loc["mix model, retail data", "fit"] = mix_model = _retail_seconds(retail)
+    return table.join((table / mix_model).add_suffix(" / mix model"))
 
 
 def _retail_seconds(retail: Path) -> float:

@@ -32,7 +32,7 @@ KINDS = ("holdout", "secant", "validation")  # those that can switch one channel
 class Window(NamedTuple):
     weights: np.ndarray  # (week,) summing to 1
     reported: float
-    doubt: float  # relative SE of `reported`, where earlier weeks stand in for the window
+    doubt: float  # relative SE of `reported`
 
 
 @dataclass(frozen=True)
@@ -145,8 +145,10 @@ def _window(study: Study, signal: Signal) -> Window:
     if tested @ signal.spend >= LEAST_SPEND_LEFT * withheld:
         claimed = tested * attributed
         reported = withheld * claimed.sum() / (tested @ signal.spend)
-        return Window(claimed / (claimed.sum() or 1), reported, 0)
+        total = claimed.sum() or 1
+        return Window(claimed / total, reported, np.sqrt(signal.through(study.end).noise / total))
 
+    # The whole market went dark, so the weeks before it stand in.
     earlier = np.flatnonzero(signal.spend[: tested.argmax()])[-STAND_IN_WEEKS:]
     if not attributed[earlier].any():
         return Window(tested, 0, 0)

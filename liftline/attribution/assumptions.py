@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 
 from liftline.attribution.fit import Path
 from liftline.attribution.process import SPEND, STEPS, drift_from, log_swing
-from liftline.attribution.signal import Signal
+from liftline.attribution.signal import Signal, residuals
 from liftline.results.gates import Finding
 from liftline.weeks import WEEKS_PER_YEAR
 
@@ -78,7 +78,7 @@ def fidelity_finding(signal: Signal, path: Path) -> Finding:
     implied = reported * np.abs(total_lift) / total_reported
     spend = anchors.weights @ path.process.terms[:, SPEND]
     changes = np.diff([implied / anchors.withheld, lift / anchors.withheld, spend])
-    reports, lifts = _residuals(changes[:2, within_regime].T, changes[2, within_regime, None]).T
+    reports, lifts = residuals(changes[:2, within_regime].T, changes[2, within_regime, None]).T
     if np.std(reports) <= 1e-6 * np.mean(implied / anchors.withheld):
         return finding(
             "unknown", None, "Reports move only with spend, so there is nothing to test."
@@ -114,7 +114,7 @@ def exogeneity_finding(signal: Signal, path: Path) -> Finding:
     root = np.linalg.cholesky(np.mean(path.drift_sd**2) * loadings @ loadings.T + np.diag(sd**2))
     terms = weights @ np.delete(process.terms, SPEND, axis=1)
     whitened = solve_triangular(root, np.column_stack([value, surprise, terms]), lower=True)
-    residual, spend = _residuals(whitened[:, :2], whitened[:, 2:]).T
+    residual, spend = residuals(whitened[:, :2], whitened[:, 2:]).T
     degrees = len(value) - np.linalg.matrix_rank(terms) - 1
     if degrees < MIN_ANCHORS // 2:
         return finding("unknown", None, "Too few anchors for this many tracking changes.")
@@ -143,12 +143,8 @@ def _deseasonalised(spend: np.ndarray) -> np.ndarray:
     angles = 2 * np.pi * years * np.arange(1, HARMONICS + 1)
     usual = np.hstack([np.ones_like(years), years, np.sin(angles), np.cos(angles)])
     surprise = np.zeros(len(spend))
-    surprise[on] = _residuals(log_swing(spend[on], np.median(spend[on])), usual)
+    surprise[on] = residuals(log_swing(spend[on], np.median(spend[on])), usual)
     return surprise
-
-
-def _residuals(values: np.ndarray, given: np.ndarray) -> np.ndarray:
-    return values - given @ np.linalg.lstsq(given, values)[0]
 
 
 def _correlation(rows: np.ndarray, series: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from liftline.fingerprint import fingerprint
 from liftline.weeks import generator_for
 
 UNCALIBRATED = Choice("uncalibrated", "No holdout of this channel can be used yet.")
+SHAPE_OF_NO_RESULTS = 0.2  # a week without any is not proof that its spend did nothing
 PROCESSES: dict[str, Callable[[Signal, Anchors, Attribution], Process]] = {
     "dynamic": Process.of,
     "experiments_only": Process.without_reports,
@@ -122,5 +123,15 @@ def _with_draws(result: Calibration, path: Path, rng: np.random.Generator) -> Ca
             weeks = signal.regime == regime
             mean, sd = static_multiplier(result.anchors, signal.attributed[weeks], regime)
             multiplier[:, weeks] = mean + sd * rng.standard_normal((len(multiplier), 1))
-    reports = np.where(signal.unreported, np.nan, signal.attributed)
-    return replace(result, incremental=reports * multiplier, multiplier=multiplier)
+    incremental = _expected_reports(signal, len(multiplier), rng.spawn(1)[0]) * multiplier
+    return replace(result, incremental=incremental, multiplier=multiplier)
+
+
+def _expected_reports(signal: Signal, n_draws: int, rng: np.random.Generator) -> np.ndarray:
+    """(draw, week): the Gamma posterior of each week's rate, given that its report is noisy."""
+    reports = np.tile(np.where(signal.unreported, np.nan, signal.attributed), (n_draws, 1))
+    if signal.noise > 0:
+        on = (signal.attributed > 0) | ((reports[0] == 0) & (signal.spend > 0))
+        shape = np.where(reports[0, on] > 0, reports[0, on] / signal.noise, SHAPE_OF_NO_RESULTS)
+        reports[:, on] = signal.noise * rng.gamma(shape[:, None], size=(len(shape), n_draws)).T
+    return reports

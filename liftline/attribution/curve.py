@@ -16,11 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from liftline.attribution.sampler.chain import run_chain
 from liftline.attribution.sampler.inputs import CurveInputs, hill
-from liftline.attribution.signal import Signal
+from liftline.attribution.signal import MIN_WEEKS, Signal
 from liftline.results.summary import summarise
 
 DRAWS, TUNE, TARGET_ACCEPT = 600, 200, 0.9
-MIN_WEEKS = 8  # with spend and reports; fewer cannot size the dispersion
 LARGEST_PERSISTENCE = 0.95
 LEAST_RELATIVE_NOISE = 0.01
 SPEND_GRID = np.linspace(0, 1.5, 31)  # as shares of the biggest week
@@ -69,10 +68,7 @@ def _points(signal: Signal) -> Points:
     typical = np.exp(np.average(np.log(signal.spend[on]), weights=attributed))
     log_spend = np.log(signal.spend[on] / typical)
 
-    unit = _dispersion(attributed, log_spend, regimes)
-    counts = attributed / signal.value_per_unit
-    if np.allclose(counts, counts.round(), rtol=0, atol=1e-6):
-        unit = max(unit, signal.value_per_unit)
+    unit = max(_dispersion(attributed, log_spend, regimes), signal.count_unit)
     return Points(signal, typical, log_spend, attributed / unit, unit, regimes.astype(float))
 
 

@@ -119,7 +119,7 @@ def _inputs(
     sd, value, variance, centre = map(np.concatenate, vectors)
     modes = block_diag(*all_modes)
     channel = np.repeat(np.arange(len(processes)), [len(p.anchors) for p in processes])
-    weekly_drift = np.array([process.weekly_drift for process in processes])
+    weekly_drift = np.array(list(map(Process.typical_drift, processes, persistence)))
 
     is_level = np.concatenate([np.arange(p.terms.shape[1]) == LEVEL for p in processes])
     correlation = SHARED_VARIANCE * np.outer(is_level, is_level)

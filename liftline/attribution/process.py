@@ -26,6 +26,7 @@ SLOPE_WITHOUT_REPORTS = (-0.3, 0.25)
 LARGEST_LOG_SWING = 1.5  # no anchor speaks for spend further than this from typical
 HALF_LIVES_WEEKS = (32, 16, 8, 4)
 RANDOM_WALK_CHANCE = 0.4
+MATCHED_SPAN_WEEKS = 26
 LEVEL, SPEND, STEPS = 0, 1, slice(2, None)  # columns of `terms`
 
 
@@ -35,7 +36,7 @@ class Process:
     anchors: Anchors
     centre: np.ndarray  # (week,) prior mean of m
     terms: np.ndarray  # (week, term): m per standard Normal coefficient
-    weekly_drift: float  # prior median
+    weekly_drift: float  # prior median, of a random walk
     persistences: dict[float, float]  # each with its prior chance
 
     @classmethod
@@ -66,6 +67,11 @@ class Process:
 
     def in_use(self) -> Self:
         return replace(self, anchors=self.anchors.in_use())
+
+    def typical_drift(self, persistence: float) -> float:
+        """Prior median weekly SD. Drift that reverts needs more to move as far in half a year."""
+        reach = 2 * np.mean(persistence ** np.arange(MATCHED_SPAN_WEEKS)) / (1 + persistence)
+        return self.weekly_drift / np.sqrt(reach)
 
     def loadings(self, persistence: float) -> np.ndarray:
         """(anchor, week): its window's mean drift for each week's shock, at a weekly SD of 1."""

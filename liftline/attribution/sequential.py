@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import ndtr, softmax
 
 from liftline.attribution.process import Process
 from liftline.attribution.sampler.inputs import Readings, drift_multiple
 
-DRIFT_GRID = np.arange(-2, 4.5, 0.4)  # in SDs of the prior
+# In SDs of the prior, and closest where a step multiplies the drift most.
+DRIFT_GRID = np.array([-1, -0.7, -0.5, -0.35, -0.2, -0.05, 0.1, 0.3, 0.55, 0.9, 1.4, 2, 2.8, 4])
+DRIFT_CHANCES = np.diff(ndtr((DRIFT_GRID[1:] + DRIFT_GRID[:-1]) / 2), prepend=0, append=1)
 NODES = np.linspace(-6, 6, 25)  # of quadrature, in SDs
 
 
@@ -27,7 +29,8 @@ class Forecast(NamedTuple):
 
     def log_density(self, reading: Readings, reported: float) -> float:
         evidence, _, _ = _absorb(self.mean, self.variance, reading, reported, weight=1)
-        return float(logsumexp(self.log_weights + evidence) - logsumexp(self.log_weights))
+        total = np.logaddexp.reduce
+        return float(total(self.log_weights + evidence) - total(self.log_weights))
 
     def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
         cell = rng.choice(len(self.mean), size, p=softmax(self.log_weights))
@@ -47,12 +50,13 @@ def filter_anchors(process: Process) -> Filtered:
     steady = terms @ terms.T
     loadings = map(process.loadings, process.persistences)
     drifting = np.stack([each @ each.T for each in loadings])[:, None]
-    drift_variance = (process.weekly_drift * drift_multiple(DRIFT_GRID, np))[:, None] ** 2
+    typical = list(map(process.typical_drift, process.persistences))
+    drift_variance = np.outer(typical, drift_multiple(DRIFT_GRID, np))[..., None] ** 2
 
     def by_cell(of_steady: np.ndarray, of_drifting: np.ndarray) -> np.ndarray:
         return (of_steady + drift_variance * of_drifting).reshape(-1, len(anchors))
 
-    prior = np.log(list(process.persistences.values()))[:, None] - 0.5 * DRIFT_GRID**2
+    prior = np.log(np.outer(list(process.persistences.values()), DRIFT_CHANCES))
     log_weights = prior.ravel()
     variance = by_cell(steady.diagonal(), drifting.diagonal(axis1=2, axis2=3))
     mean = np.tile(anchors.weights @ process.centre, (len(variance), 1))

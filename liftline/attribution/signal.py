@@ -11,6 +11,8 @@ import pandas as pd
 from liftline.config.settings import Settings
 from liftline.weeks import WEEK, last_day, week_range
 
+MIN_WEEKS = 8  # with spend and reports; fewer cannot size their scatter
+MOST_CREDIBLE_RESULTS = 50  # a week, so that a trickle of spend may always report nothing
 SURELY_SOME_RESULTS = 7  # a Poisson with this mean is zero once in a thousand
 
 
@@ -58,21 +60,44 @@ class Signal:
         """(week,) how many tracking changes most of it came after."""
         return (self.steps > 0.5).sum(axis=1)
 
+    @property
+    def count_unit(self) -> float:
+        """The worth of one result if the reports are whole counts, or else 0."""
+        counts = self.attributed / self.value_per_unit
+        return self.value_per_unit * np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
+
+    @cached_property
+    def noise(self) -> float:
+        """Variance over mean of a week's report from chance alone, in the target's units.
+
+        Chance reverses the next week and drift does not, so this is minus the covariance of
+        successive changes, less what spend explains. Counts are never surer than a Poisson.
+        """
+        on = (self.spend > 0) & (self.attributed > 0)
+        if on.sum() < MIN_WEEKS:
+            return self.count_unit
+        carried = np.convolve(self.spend, [1, 1])[:-1]
+        changes = np.diff(np.log([self.attributed[on], self.spend[on], carried[on]])).T
+        errors = residuals(changes[:, 0], changes[:, 1:])
+        return max(-np.mean(errors[1:] * errors[:-1] * self.attributed[on][1:-1]), self.count_unit)
+
     @cached_property
     def unreported(self) -> np.ndarray:
         """(week,) it has no results, and too much spend for that to be chance: tracking was off."""
-        reporting = (self.spend > 0) & (self.attributed > 0)
-        if reporting.sum() < 2:
+        on = (self.spend > 0) & (self.attributed > 0)
+        if on.sum() < MIN_WEEKS:
             return np.zeros(self.n_weeks, bool)
-        expected = self.spend * self.attributed[reporting].sum() / self.spend[reporting].sum()
-        # One result's worth, from the weekly scatter. Differences leave out the slow drift.
-        errors = (self.attributed - expected)[reporting] / np.sqrt(expected[reporting])
-        one_result = max(np.mean(np.diff(errors) ** 2) / 2, self.value_per_unit)
-        # Where results are rare, most weeks that have any have one, and show no scatter.
-        rarest = self.attributed[reporting].min()
-        if np.mean(self.attributed[reporting] == rarest) > 0.5:
-            one_result = max(one_result, rarest)
+        reports = self.attributed[on]
+        expected = self.spend * reports.sum() / self.spend[on].sum()
+        # Where results are rare, most weeks that have any have just one, and show no scatter.
+        single = reports.min() * (np.mean(reports == reports.min()) > 0.5)
+        one_result = max(self.noise, single, reports.mean() / MOST_CREDIBLE_RESULTS)
         return (self.attributed == 0) & (expected > SURELY_SOME_RESULTS * one_result)
+
+
+def residuals(values: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """What the columns of `given` leave unexplained, by least squares."""
+    return values - given @ np.linalg.lstsq(given, values)[0]
 
 
 def signals_from(observations: pd.DataFrame, settings: Settings) -> list[Signal]:

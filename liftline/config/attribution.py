@@ -26,7 +26,7 @@ class Attribution(Section):
         None, ge=0.5, le=520, description="Fixes how fast Ornstein-Uhlenbeck drift reverts."
     )
     weekly_drift: float = Field(
-        0.05, gt=0, le=0.5, description="Prior median SD of the multiplier's weekly move, in logs."
+        0.04, gt=0, le=0.5, description="Prior median SD of a random walk's weekly move, in logs."
     )
     typical_multiplier: float = Field(
         0.6, gt=0, description="Prior median of incremental over reported results."

@@ -30,7 +30,7 @@ ATTRIBUTION_CALIBRATION = Table(
         Column("spend", NUMBER, "The week's spend."),
         Column("attributed", NUMBER, "What the platform reported, in the target's units."),
         *estimate("incremental", "What the spend caused, likewise.", prefix="", nullable=True),
-        *estimate("multiplier", "`incremental` over `attributed`.", nullable=True),
+        *estimate("multiplier", "Incremental results for each one reported.", nullable=True),
         *estimate("roas", "`incremental` over `spend`; null without spend.", nullable=True),
         *_COST_PER_RESULT,
     ),

@@ -60,8 +60,11 @@ class CurveInputs(NamedTuple):
 
 
 def drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:
-    """Median 1. It reaches down to nil, and its upper tail is light, as m is exponentiated."""
-    return xp.logaddexp(0, 1 + 2 * standard_normal) / log1p(e)
+    """Median 1, with a light upper tail, as m is exponentiated.
+
+    A quarter of it is below 0.1, so that holdouts can find that nothing drifts.
+    """
+    return xp.logaddexp(0, 2 + 6 * standard_normal) / log1p(e**2)
 
 
 def hill(log_spend: Tensor, exponent: Tensor, headroom: Tensor, xp: ModuleType) -> Tensor:
