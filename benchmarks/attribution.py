@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.retail import RETAIL, write_retail_project
+from liftline.attribution.cadence import bandwidth_of, nyquist_finding
 from liftline.attribution.calibration import Calibration, calibrate
 from liftline.attribution.checks import findings
 from liftline.attribution.results import attribution_tables
@@ -37,17 +38,19 @@ SOUND = PlatformWorld(tests_per_week=0.25, return_swing=0.3, bias_volatility=0.2
 SOUND_WORLDS = (
     SOUND,
     replace(SOUND, tests_per_week=0.5),
-    replace(SOUND, tests_per_week=0.1, return_swing=0.15, bias_volatility=0.05),
+    replace(
+        SOUND, tests_per_week=0.1, return_swing=0.15, bias_reversion=0.03, bias_volatility=0.05
+    ),
 )
 TOO_SPARSE = PlatformWorld(tests_per_week=1 / 13, return_swing=0.5, bias_volatility=1.0)
+FAST_BIAS = replace(SOUND, tests_per_week=0.1, n_weeks=312, bias_reversion=0.3, bias_volatility=1)
 VIOLATIONS = {
     "a1_separation": replace(SOUND, slow_spend=0.4),
     "a2_fidelity": replace(SOUND, return_swing=0, bias_volatility=0.5),
     "a3_gaps": TOO_SPARSE,
     "a4_exogeneity": replace(SOUND, demand_chasing=0.3),
-    "nyquist": replace(
-        SOUND, tests_per_week=0.1, n_weeks=312, bias_reversion=0.3, bias_volatility=1
-    ),
+    "nyquist": FAST_BIAS,
+    "nyquist, bandwidth declared": FAST_BIAS,
     "cadence": TOO_SPARSE,
 }
 
@@ -98,18 +101,22 @@ def accuracy(seeds: range) -> pd.DataFrame:
     return table
 
 
+def warnings(world: PlatformWorld, *seeds: int) -> dict[str, bool]:
+    result, settings = calibrated(world, *seeds)[1], Attribution()
+    found = {
+        finding.check.removeprefix("attribution_"): finding
+        for finding in findings(result, settings, np.random.default_rng(seeds))
+    }
+    assert result.dynamic is not None
+    told = Attribution(bandwidth={result.signal.channel: bandwidth_of(world.bias_reversion)})
+    found["nyquist, bandwidth declared"] = nyquist_finding(result.signal, result.dynamic, told)
+    return {check: finding.status == "warn" for check, finding in found.items()}
+
+
 def diagnostics(seeds: range) -> pd.DataFrame:
     def warned(*worlds: PlatformWorld) -> pd.Series:
-        rows = pd.DataFrame(
-            finding
-            for index, world in enumerate(worlds)
-            for seed in seeds
-            for finding in findings(
-                calibrated(world, seed, index)[1], Attribution(), np.random.default_rng(seed)
-            )
-        )
-        checks = rows["check"].str.removeprefix("attribution_")
-        return (rows["status"] == "warn").groupby(checks).sum() / (len(worlds) * len(seeds))
+        rows = [warnings(w, seed, index) for index, w in enumerate(worlds) for seed in seeds]
+        return pd.DataFrame(rows).eq(True).mean()
 
     broken = {world: warned(world) for world in dict.fromkeys(VIOLATIONS.values())}
     violated = {check: broken[world][check] for check, world in VIOLATIONS.items()}

@@ -90,8 +90,9 @@ class Signal:
         reports = self.attributed[on]
         expected = self.spend * reports.sum() / self.spend[on].sum()
         # Where results are rare, most weeks that have any have just one, and show no scatter.
-        single = reports.min() * (np.mean(reports == reports.min()) > 0.5)
-        one_result = max(self.noise, single, reports.mean() / MOST_CREDIBLE_RESULTS)
+        are_rare = np.mean(reports == reports.min()) > 0.5 and on[self.spend > 0].mean() < 0.8
+        single = reports.min() if are_rare else reports.mean() / MOST_CREDIBLE_RESULTS
+        one_result = max(self.noise, single)
         return (self.attributed == 0) & (expected > SURELY_SOME_RESULTS * one_result)
 
 
