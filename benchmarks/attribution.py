@@ -176,7 +176,7 @@ def main() -> None:
     parts = ("accuracy", "diagnostics", "speed")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--platforms", type=int, default=30, help="for each world and cadence")
+    parser.add_argument("--platforms", type=int, default=40, help="for each world and cadence")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--retail", type=Path, default=RETAIL, help="the retail data")
     options = parser.parse_args()

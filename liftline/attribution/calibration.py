@@ -123,6 +123,10 @@ def _with_draws(result: Calibration, path: Path, rng: np.random.Generator) -> Ca
             weeks = signal.regime == regime
             mean, sd = static_multiplier(result.anchors, signal.attributed[weeks], regime)
             multiplier[:, weeks] = mean + sd * rng.standard_normal((len(multiplier), 1))
+        # The holdouts vouch for a steady multiplier only up to the last of them.
+        last = np.flatnonzero(result.anchors.weights.any(axis=0))[-1]
+        drift = path.drift[:, last:]
+        multiplier[:, last:] *= np.exp(drift - drift[:, :1])
     incremental = _expected_reports(signal, len(multiplier), rng.spawn(1)[0]) * multiplier
     return replace(result, incremental=incremental, multiplier=multiplier)
 

@@ -51,6 +51,11 @@ class Path(Posterior):
     process: Process  # with only the anchors in use
     log_multiplier: np.ndarray  # (draw, week)
 
+    @property
+    def drift(self) -> np.ndarray:
+        """(draw, week) the part of it that wanders."""
+        return self.log_multiplier - self.process.centre - self.coefficients @ self.process.terms.T
+
     @classmethod
     def of(cls, posterior: Posterior, process: Process, rng: np.random.Generator) -> Self:
         # Drawn week by week, so that one more week leaves the earlier ones as they were.

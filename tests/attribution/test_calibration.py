@@ -60,6 +60,13 @@ def test_intervals_widen_away_from_holdouts():
     assert list(np.flatnonzero(weeks["anchored"])) == [5, 20, 35]
 
 
+def test_a_static_multiplier_grows_doubtful_after_the_last_holdout():
+    weeks = tables_of(steady(), HOLDOUTS, method="static")["calibration"]
+    width = weeks["upper"] - weeks["lower"]
+    assert weeks["multiplier"][:35].to_numpy() == pytest.approx(1.6 / 3, rel=0.02)
+    assert width[10] == width[35] < width[59] / 1.5
+
+
 def test_a_new_week_leaves_the_earlier_ones_as_they_were():
     before, after = (calibrated(steady(n_weeks), HOLDOUTS).incremental for n_weeks in (60, 61))
     np.testing.assert_allclose(after[:, :60], before, rtol=1e-9)
