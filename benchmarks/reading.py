@@ -4,7 +4,7 @@ Each reader runs in a process of its own, so its CPU time and peak memory includ
 Run as `python -m benchmarks.reading [ROWS]`.
 """
 
-import io
+import csv
 import json
 import os
 import subprocess
@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 N_DAYS = 1092
-REPEATS = 3
+REPEATS = 5
+# Spend in cents repeats often. Spend converted from millionths hardly does, and is slower to read.
+DECIMALS = (2, 6)
 PLATFORMS = ["google", "meta", "tiktok", "bing", "pinterest", "snapchat", "reddit", "amazon"]
 ADS = {"path": "ads.csv", "date": "date_day", "channel_column": "platform", "spend_column": "spend"}
 SETTINGS = {"sources": ["sales.csv", ADS], "date": "week", "target": "revenue"}
@@ -33,7 +35,7 @@ class Cost(NamedTuple):
     printed: str
 
 
-def write_project(folder: Path, n_rows: int) -> None:
+def write_project(folder: Path, n_rows: int, decimals: int) -> None:
     """In the columns of Fivetran's ad_reporting."""
     import numpy as np
     import pandas as pd
@@ -44,7 +46,7 @@ def write_project(folder: Path, n_rows: int) -> None:
     days = pd.date_range("2022-01-03", periods=N_DAYS)
     n_campaigns = -(-n_rows // N_DAYS)
     day, campaign = np.divmod(np.arange(N_DAYS * n_campaigns), n_campaigns)
-    spend = rng.lognormal(3.5, 1.2, len(day)).round(2)
+    spend = rng.lognormal(3.5, 1.2, len(day)).round(decimals)
     conversions = rng.poisson(spend / 30)
     columns = {
         "date_day": pa.array(days.date).take(day),
@@ -76,26 +78,34 @@ def measure(code: str, folder: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * bytes_per_unit / 1e6, printed)
 
 
-def main(n_rows: int = 5_000_000) -> None:
+def compare(n_rows: int, decimals: int) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # A child starts from its parent's peak memory, so the parent must stay small.
-        measure(f"from benchmarks.reading import *; write_project(Path(), {n_rows})", folder)
+        write = f"from benchmarks.reading import *; write_project(Path(), {n_rows}, {decimals})"
+        measure(write, folder)
         size_mb = (folder / "ads.csv").stat().st_size / 1e6
         pairs = [(measure(PANDAS, folder), measure(LIFTLINE, folder)) for _ in range(REPEATS)]
     plain, ours = (sorted(costs)[REPEATS // 2] for costs in zip(*pairs, strict=True))
 
-    import pandas as pd
-
-    total = pd.read_csv(io.StringIO(ours.printed)).query("role == 'spend'")["value"].sum()
+    rows = csv.DictReader(ours.printed.splitlines())
+    total = sum(float(row["value"]) for row in rows if row["role"] == "spend")
     if abs(total - float(plain.printed)) >= 0.005:
         raise SystemExit(f"Total spend differs: {total} and {plain.printed}")
-    print(f"{n_rows:,} rows, {size_mb:.0f} MB; the median of {REPEATS} runs. Total spend agrees.")
-    print("| Reader | CPU seconds | Peak MB |\n|---|---|---|")
-    for label, cost in (("pandas", plain), ("liftline check", ours)):
-        print(f"| {label} | {cost.cpu_seconds:.1f} | {cost.peak_mb:,.0f} |")
-    time, memory = ours.cpu_seconds / plain.cpu_seconds, ours.peak_mb / plain.peak_mb
-    print(f"| Ratio | {time:.2f} | {memory:.2f} |")
+    return (
+        f"| {decimals} | {size_mb:.0f} "
+        f"| {ours.cpu_seconds:.1f} / {plain.cpu_seconds:.1f} "
+        f"| {ours.cpu_seconds / plain.cpu_seconds:.2f} "
+        f"| {ours.peak_mb:,.0f} / {plain.peak_mb:,.0f} | {ours.peak_mb / plain.peak_mb:.2f} |"
+    )
+
+
+def main(n_rows: int = 5_000_000) -> None:
+    print(f"{n_rows:,} rows: `liftline check` / pandas, each the median of {REPEATS} runs.\n")
+    print("| Decimals of spend | File MB | CPU seconds | Ratio | Peak MB | Ratio |")
+    print("|---|---|---|---|---|---|")
+    for decimals in DECIMALS:
+        print(compare(n_rows, decimals))
 
 
 if __name__ == "__main__":

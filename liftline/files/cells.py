@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+SAMPLE_ROWS = 50_000
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -25,9 +27,16 @@ class Cells:
             codes, cells = codes.astype(np.int32), pd.Series(distinct)
         return cls(codes, cells if types.is_numeric_dtype(cells) else tidy(cells))
 
+    @classmethod
+    def of_amounts(cls, column: pd.Series) -> Self:
+        """Unrounded amounts hardly repeat, so each row keeps its own cell, not even stripped."""
+        is_text = isinstance(column.dtype, pd.ArrowDtype | pd.StringDtype)
+        if not is_text or column.iloc[:SAMPLE_ROWS].nunique() < 0.9 * SAMPLE_ROWS:
+            return cls.of(column)
+        return cls(np.arange(len(column), dtype=np.int32), column.reset_index(drop=True))
+
     def __getitem__(self, position: int) -> Any:
-        cell = self.distinct.iloc[self.codes[position]]
-        return "" if pd.isna(cell) else cell
+        return tidy(self.distinct.iloc[[self.codes[position]]]).iloc[0]
 
     @property
     def text(self) -> pd.Series:
@@ -38,11 +47,6 @@ class Cells:
         """Spread a flag for each distinct cell over the rows."""
         flags = np.asarray(is_chosen, bool)
         return flags[self.codes] if flags.any() else np.zeros(len(self.codes), bool)
-
-    def with_zero_for(self, nothing: tuple[str, ...]) -> Self:
-        if types.is_numeric_dtype(self.distinct):
-            return type(self)(self.codes, self.distinct.fillna(0)) if "" in nothing else self
-        return type(self)(self.codes, self.distinct.mask(self.distinct.isin(nothing), "0"))
 
 
 def tidy(column: pd.Series) -> pd.Series:

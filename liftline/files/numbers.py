@@ -15,7 +15,7 @@ import pandas as pd
 from babel.numbers import is_currency, parse_decimal
 
 from liftline.errors import InputError
-from liftline.files.cells import Cells
+from liftline.files.cells import Cells, tidy
 from liftline.files.sheet import Sheet
 
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[£¥\u20a0-\u20c0]|\b[A-Z]{3}\b|\bkr\b\.?|zł|Kč")
@@ -33,6 +33,7 @@ PLAIN = {
     mark: rf"-?([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)([{mark}][0-9]+)?"
     for mark, group in (".,", ",.")
 }
+NEEDS_POINT = r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})"
 USUAL_SIGN = r"^[$€£] ?| ?[$€£]$"
 NEVER = np.iinfo(np.int32).max
 
@@ -52,9 +53,16 @@ class NumberColumn:
     currencies: dict[str, int]  # each sign's first date
 
     @classmethod
-    def read(cls, name: str, cells: Cells, decimal: str | None, when: np.ndarray | int = 0) -> Self:
-        """`when` dates each row, and is `NEVER` for one that is not used."""
-        by_mark, unusual = _parse_distinct(cells.distinct)
+    def read(
+        cls,
+        name: str,
+        cells: Cells,
+        decimal: str | None,
+        when: np.ndarray | int = 0,
+        zeros: tuple[str, ...] = (),
+    ) -> Self:
+        """`when` dates each row, or is `NEVER` for one not used. `zeros` are cells that mean 0."""
+        by_mark, unusual = _parse_distinct(cells.distinct, zeros)
         seen = np.full(len(cells.distinct), NEVER, np.int32)
         np.minimum.at(seen, cells.codes, when)
         currencies: dict[str, int] = {}
@@ -130,10 +138,26 @@ def parse_numbers(columns: Mapping[str, pd.Series], sheet: Sheet) -> dict[str, p
     }
 
 
-def _parse_distinct(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]:
+def _parse_distinct(
+    cells: pd.Series, zeros: tuple[str, ...]
+) -> tuple[dict[str, np.ndarray], pd.Series]:
     """The values under each mark, and the cells that may name a currency."""
     if pd.api.types.is_numeric_dtype(cells):
-        return dict.fromkeys(LOCALES, cells.to_numpy(float, na_value=np.nan)), cells[:0]
+        blank = 0.0 if "" in zeros else np.nan
+        return dict.fromkeys(LOCALES, cells.to_numpy(float, na_value=blank)), cells[:0]
+    by_mark = {mark: np.full(len(cells), np.nan) for mark in LOCALES}
+    is_easy = np.zeros(len(cells), bool)
+    if cells.dtype != object:  # most cells of a large export are of one kind, read in one pass
+        is_easy = cells.str.fullmatch(NEEDS_POINT).to_numpy(bool, na_value=False)
+        by_mark["."][is_easy] = _as_floats(cells[is_easy])
+    rest = tidy(cells[~is_easy])
+    others, unusual = _parse_with_each_mark(rest.mask(rest.isin(zeros), "0"))
+    for mark, values in by_mark.items():
+        values[~is_easy] = others[mark]
+    return by_mark, unusual
+
+
+def _parse_with_each_mark(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]:
     by_mark = {mark: np.full(len(cells), np.nan) for mark in LOCALES}
     is_plain, has_sign = np.zeros((2, len(cells)), bool)
     if cells.dtype != object:
@@ -142,11 +166,15 @@ def _parse_distinct(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]
         for mark, group in (".,", ",."):
             matches = bare.str.fullmatch(PLAIN[mark]).to_numpy(bool)
             digits = bare[matches].str.replace(group, "").str.replace(",", ".")
-            by_mark[mark][matches] = digits.astype("float64[pyarrow]").to_numpy(float) + 0.0
+            by_mark[mark][matches] = _as_floats(digits)
             is_plain |= matches
     for mark, values in by_mark.items():
         values[~is_plain] = [_parse(cell, mark) for cell in cells[~is_plain]]
     return by_mark, cells[~is_plain | has_sign]
+
+
+def _as_floats(digits: pd.Series) -> np.ndarray:
+    return digits.astype("float64[pyarrow]").to_numpy(float) + 0.0
 
 
 @cache

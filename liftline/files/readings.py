@@ -74,14 +74,13 @@ class Readings:
                 users.setdefault(name, []).append(variable)
         columns = {}
         for name, variables in users.items():
-            cells = self.rows.column(name)
-            if all(variable.label for variable in variables):
-                cells = cells.with_zero_for(
-                    (*DASHES, "") if source.blank_spend == "zero" else DASHES
-                )
+            zeros = (*DASHES, "") if source.blank_spend == "zero" else DASHES
+            zeros = zeros if all(variable.label for variable in variables) else ()
             is_used = self.layout.rows_of([self._label[variable] for variable in variables])
             when = np.where(is_used, self.rows.days, NEVER)
-            columns[name] = NumberColumn.read(name, cells, source.decimal, when)
+            columns[name] = NumberColumn.read(
+                name, self.rows.amounts(name), source.decimal, when, zeros
+            )
         return columns
 
     def _values(self, factors: tuple[str, ...], marks: Marks) -> np.ndarray:

@@ -39,6 +39,7 @@ class SourceRows:
         own = [*label_columns(source), *source.sum_over, *filterfalse(CONSTANT.fullmatch, amounts)]
         wanted = [v.column for v in variables if v.role == "attributed" or not source.is_long]
         self.sheet = origin.read(source, self.date_column, own + wanted)
+        self.column = self.sheet.coded
         _require_columns(self.sheet, [self.date_column, *own])
         if self.sheet.cells.empty:
             raise InputError(f"{self.label} has no rows. Add its history.")
@@ -64,9 +65,9 @@ class SourceRows:
             else Labels(np.zeros(len(self.days), np.int32), [""], [], set())
         )
 
-    def column(self, name: str) -> Cells:
-        if self.sheet.has(name) or not CONSTANT.fullmatch(name):
-            return self.sheet.coded(name)
+    def amounts(self, name: str) -> Cells:
+        if self.sheet.has(name):
+            return Cells.of_amounts(self.sheet.column(name))
         return Cells(np.zeros(len(self.sheet.cells), np.int32), pd.Series([float(name)]))
 
     @cached_property
@@ -178,7 +179,7 @@ class SourceRows:
             summed = [v.column for v in variables if v.role in ("target", "spend")]
             summed = [source.spend_column] if source.spend_column else summed
             held = filter(self.sheet.has, (self._factors_of(name)[0] for name in summed))
-            return [NumberColumn.read(name, self.column(name), source.decimal) for name in held]
+            return [NumberColumn.read(name, self.amounts(name), source.decimal) for name in held]
 
         named = [*cells, self.column(self.date_column)]
         is_data[unlabelled_totals(self.sheet, named, amounts, is_data)] = False

@@ -128,7 +128,7 @@ class Survey:
             cells = self.sheet.coded(name)
             if not cells.text[:SAMPLE_CELLS].str.contains(NUMBER_LIKE).any():
                 continue
-            column = NumberColumn.read(name, cells.with_zero_for(DASHES), None)
+            column = NumberColumn.read(name, cells, None, zeros=DASHES)
             values = pd.Series(column.values(column.likeliest_marks(0)[0]))
             is_filled = cells.rows_where(~cells.text.isin(["", *DASHES]))
             if values[is_filled].count() > is_filled.sum() / 2:

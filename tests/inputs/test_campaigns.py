@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from liftline.files import cells
 from tests.inputs.helpers import (
     ADS,
     CLEAN,
@@ -260,3 +261,15 @@ def test_two_exports_feed_one_channel_only_when_told_to(tmp_path):
     assert "sum of its rows in brand.csv and generic.csv" in result.stderr
     assert "Keep it in one" in refusal(read("brand.csv", "generic.csv"))
     assert "Keep it in one" in refusal(read("brand.csv", "./brand.csv", **told))
+
+
+@pytest.mark.parametrize("name", ["ads.csv", "ads.parquet"])
+def test_amounts_that_never_repeat_read_the_same(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "SAMPLE_ROWS", 10)
+    rows = ADS.assign(spend=ADS["spend"].map("{:.6f}".format))
+    rows.loc[20, "spend"] = f" ${rows['spend'][20]} "
+    nothing = ADS[-2:].assign(campaign_name=["paused", "new"], spend=[" --", None])
+    rows = pd.concat([rows, nothing])
+    getattr(rows, f"to_{name.partition('.')[2]}")(tmp_path / name, index=False)
+    assert_clean(check(tmp_path, sources=[SALES, ads_source(name, blank_spend="zero")]))
+    assert "'spend' is blank" in refusal(check(tmp_path, sources=[SALES, ads_source(name)]))
