@@ -51,7 +51,7 @@ def write_project(folder: Path, n_rows: int, decimals: int) -> None:
     columns = {
         "date_day": pa.array(days.date).take(day),
         "platform": pa.array(PLATFORMS).take(campaign % len(PLATFORMS)),
-        "campaign_name": pa.array(f"Prospecting {n:05}" for n in range(n_campaigns)).take(campaign),
+        "campaign_name": pa.array(f"Rentrée {n:05}" for n in range(n_campaigns)).take(campaign),
         "spend": spend,
         "impressions": rng.poisson(spend * 120),
         "conversions": conversions,

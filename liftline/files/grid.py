@@ -111,8 +111,8 @@ def _tab_rows(tab: pd.DataFrame, header: int) -> pd.DataFrame:
     return tab.set_axis(tab.index + 1).iloc[header + 1 :]
 
 
-def _text_grids(utf8: bytes, label: str) -> list[Grid]:
-    content, head = pa.py_buffer(utf8), utf8[:TOP_BYTES].decode(errors="ignore")
+def _text_grids(content: pa.Buffer, label: str) -> list[Grid]:
+    head = content[:TOP_BYTES].to_pybytes().decode(errors="ignore")
     refuse_too_large(label, _count_lines(content) - TOP_ROWS)
     grids = []
     for separator in SEPARATORS:

@@ -174,7 +174,7 @@ def _parse_with_each_mark(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.S
 
 
 def _as_floats(digits: pd.Series) -> np.ndarray:
-    return digits.astype("float64[pyarrow]").to_numpy(float) + 0.0
+    return digits.astype("float64[pyarrow]").to_numpy(float) + 0.0  # no -0
 
 
 @cache
