@@ -38,12 +38,12 @@ def label_rows(
     `aliases` leads from the key of a channel's name to its `spend`, so that either may be used.
     """
     # Rules are tried on each distinct combination of the columns, not on each row.
-    kinds = np.zeros(n_rows, np.int64)
-    for index, name in enumerate(label_columns(source)):
-        kinds = kinds * len(column(name).distinct) + column(name).codes
-        kinds = pd.factorize(kinds)[0] if index else kinds
-    example = np.zeros(kinds.max() + 1, np.int64)
-    example[kinds] = np.arange(n_rows)
+    columns = [column(name) for name in label_columns(source)]
+    kinds = columns[0].codes if columns else np.zeros(n_rows, np.int32)
+    for cells in columns[1:]:
+        kinds = pd.factorize(kinds.astype(np.int64) * len(cells.distinct) + cells.codes)[0]
+    example = np.zeros(kinds.max() + 1, np.int32)
+    example[kinds] = np.arange(n_rows, dtype=np.int32)
 
     names = np.full(len(example), source.channel or "", object)
     if source.channel_column:

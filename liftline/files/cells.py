@@ -14,11 +14,12 @@ SAMPLE_ROWS = 50_000
 class Cells:
     codes: np.ndarray  # for each row, a position in `distinct`
     distinct: pd.Series  # stripped text with "" for a blank, or numbers with NaN
+    is_by_row: bool = False  # each row has a cell of its own, even where they repeat
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
         if types.is_float_dtype(column):
-            return cls(np.arange(len(column), dtype=np.int32), column.reset_index(drop=True))
+            return cls._by_row(column)
         if isinstance(column.array, pd.arrays.ArrowExtensionArray):  # spares copies of the codes
             coded = column.array.__arrow_array__().dictionary_encode("encode").combine_chunks()
             codes, cells = coded.indices.to_numpy(), coded.dictionary.to_pandas()
@@ -33,7 +34,11 @@ class Cells:
         is_text = isinstance(column.dtype, pd.ArrowDtype | pd.StringDtype)
         if not is_text or column.iloc[:SAMPLE_ROWS].nunique() < 0.9 * SAMPLE_ROWS:
             return cls.of(column)
-        return cls(np.arange(len(column), dtype=np.int32), column.reset_index(drop=True))
+        return cls._by_row(column)
+
+    @classmethod
+    def _by_row(cls, column: pd.Series) -> Self:
+        return cls(np.arange(len(column), dtype=np.int32), column.reset_index(drop=True), True)
 
     def __getitem__(self, position: int) -> Any:
         return tidy(self.distinct.iloc[[self.codes[position]]]).iloc[0]
@@ -42,6 +47,10 @@ class Cells:
     def text(self) -> pd.Series:
         """Each distinct cell as text."""
         return self.distinct.astype(str).fillna("")
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each distinct cell to one for each row. It may not be a copy."""
+        return values if self.is_by_row else values[self.codes]
 
     def rows_where(self, is_chosen: pd.Series | np.ndarray) -> np.ndarray:
         """Spread a flag for each distinct cell over the rows."""

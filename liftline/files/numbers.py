@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from babel.numbers import is_currency, parse_decimal
 
 from liftline.errors import InputError
@@ -77,12 +78,12 @@ class NumberColumn:
         only_with = {mark: np.sort(seen[read & ~always]) for mark, read in reads.items()}
         first_ambiguous = (NEVER, 0)
         if not decimal and (differs := always & (by_mark["."] != by_mark[","])).any():
-            dates = np.where(differs[cells.codes], when, NEVER)
+            dates = np.where(cells.spread(differs), when, NEVER)
             first_ambiguous = (int(dates.min()), int(dates.argmin()))
         return cls(name, cells, by_mark, only_with, first_ambiguous, currencies)
 
     def values(self, mark: str) -> np.ndarray:
-        return self.by_mark[mark][self.cells.codes]
+        return self.cells.spread(self.by_mark[mark])
 
     def likeliest_marks(self, until: int) -> list[str]:
         counts = {mark: seen.searchsorted(until, "right") for mark, seen in self.only_with.items()}
@@ -149,11 +150,12 @@ def _parse_distinct(
     is_easy = np.zeros(len(cells), bool)
     if cells.dtype != object:  # most cells of a large export are of one kind, read in one pass
         is_easy = cells.str.fullmatch(NEEDS_POINT).to_numpy(bool, na_value=False)
-        by_mark["."][is_easy] = _as_floats(cells[is_easy])
+        by_mark["."][is_easy] = _as_floats(cells.array[is_easy])
     rest = tidy(cells[~is_easy])
     others, unusual = _parse_with_each_mark(rest.mask(rest.isin(zeros), "0"))
     for mark, values in by_mark.items():
         values[~is_easy] = others[mark]
+        values += 0.0  # no -0
     return by_mark, unusual
 
 
@@ -173,8 +175,8 @@ def _parse_with_each_mark(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.S
     return by_mark, cells[~is_plain | has_sign]
 
 
-def _as_floats(digits: pd.Series) -> np.ndarray:
-    return digits.astype("float64[pyarrow]").to_numpy(float) + 0.0  # no -0
+def _as_floats(digits: Any) -> np.ndarray:
+    return np.asarray(pa.array(digits).cast(pa.float64()))
 
 
 @cache

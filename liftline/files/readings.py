@@ -88,7 +88,7 @@ class Readings:
         first, *others = (self._columns[name].values(mark_of[name]) for name in factors)
         with np.errstate(all="ignore"):
             for other in others:
-                first *= other
+                first = first * other
         return first
 
     def _summarise(self, marks: Marks) -> dict[Variable, Summary]:

@@ -33,12 +33,16 @@ def unlabelled_totals(
     starts = [start for _, start in sheet.files] or [0]
     found = []
     for start, end in zip(starts, [*starts[1:], len(is_data)], strict=True):
-        rows = start + np.flatnonzero(is_data[start:end])
-        for edge, others in ((rows[0], rows[1:]), (rows[-1], rows[:-1])) if len(rows) > 2 else ():
-            if any(cells[edge] in ("", *DASHES) for cells in names) and _sums(
-                amounts(), edge, others
-            ):
-                found.append(int(edge))
+        own = is_data[start:end]
+        edges = (
+            (start + own.argmax(), end - 1 - own[::-1].argmax())
+            if np.count_nonzero(own) > 2
+            else ()
+        )
+        for edge in (int(e) for e in edges if any(cells[e] in ("", *DASHES) for cells in names)):
+            rows = start + np.flatnonzero(own)
+            if _sums(amounts(), edge, rows[rows != edge]):
+                found.append(edge)
                 break
     return found
 
