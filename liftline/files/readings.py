@@ -74,8 +74,9 @@ class Readings:
                 users.setdefault(name, []).append(variable)
         columns = {}
         for name, variables in users.items():
-            zeros = (*DASHES, "") if source.blank_spend == "zero" else DASHES
-            zeros = zeros if all(variable.label for variable in variables) else ()
+            zeros: tuple[str, ...] = ()
+            if all(variable.label for variable in variables):
+                zeros = (*DASHES, "") if source.blank_spend == "zero" else DASHES
             is_used = self.layout.rows_of([self._label[variable] for variable in variables])
             when = np.where(is_used, self.rows.days, NEVER)
             columns[name] = NumberColumn.read(

@@ -34,12 +34,10 @@ def unlabelled_totals(
     found = []
     for start, end in zip(starts, [*starts[1:], len(is_data)], strict=True):
         own = is_data[start:end]
-        edges = (
-            (start + own.argmax(), end - 1 - own[::-1].argmax())
-            if np.count_nonzero(own) > 2
-            else ()
-        )
-        for edge in (int(e) for e in edges if any(cells[e] in ("", *DASHES) for cells in names)):
+        edges = start + int(own.argmax()), end - 1 - int(own[::-1].argmax())
+        for edge in edges if np.count_nonzero(own) > 2 else ():
+            if all(cells[edge] not in ("", *DASHES) for cells in names):
+                continue
             rows = start + np.flatnonzero(own)
             if _sums(amounts(), edge, rows[rows != edge]):
                 found.append(edge)

@@ -1,9 +1,12 @@
 """Ad platforms' exports: their shapes, rules, and folders of them."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
 from liftline.files import cells
+from tests.helpers import ROOT, liftline
 from tests.inputs.helpers import (
     ADS,
     CLEAN,
@@ -273,3 +276,22 @@ def test_amounts_that_never_repeat_read_the_same(name, tmp_path, monkeypatch):
     getattr(rows, f"to_{name.partition('.')[2]}")(tmp_path / name, index=False)
     assert_clean(check(tmp_path, sources=[SALES, ads_source(name, blank_spend="zero")]))
     assert "'spend' is blank" in refusal(check(tmp_path, sources=[SALES, ads_source(name)]))
+
+
+def test_the_manuals_example(tmp_path):
+    settings = (ROOT / "docs" / "data.md").read_text().split("```yaml\n")[1].partition("```")[0]
+    (tmp_path / "liftline.yaml").write_text(settings)
+    (tmp_path / "meta").mkdir()
+    shutil.copy(SALES, tmp_path)
+    ADS.assign(platform="Linear TV").to_csv(tmp_path / "ad_report.csv")
+    meta = {"date_day": "Reporting starts", "spend": "Amount spent (USD)"}
+    SEARCH.rename(columns=meta).to_csv(tmp_path / "meta" / "2024.csv")
+    google = ADS.set_axis(["Day", "Campaign type", "Campaign", "Cost"], axis=1)
+    google.replace({"tv": "Video"}).to_csv(tmp_path / "google.csv")
+    totals = read_back(liftline("check", "-p", tmp_path, "--csv")).sum()
+    spots, brand, generic = ADS.groupby("campaign_name")["spend"].sum()[
+        ["spots", "brand", "generic"]
+    ]
+    assert list(totals[["tv", "social", "brand", "video", "search"]]) == pytest.approx(
+        [spots + brand + generic, brand + generic, brand, spots, generic]
+    )
