@@ -7,6 +7,7 @@ import pandas as pd
 from assets.weekly import Week, stage
 from liftline.decisions.advice import Advice
 from liftline.files.plans import StoredWeek
+from liftline.tables.backtest import GAP_AUDIT
 from liftline.tables.decisions import (
     ALLOCATION,
     BUDGET_FRONTIER,
@@ -42,7 +43,7 @@ def _advice(week: Week) -> Advice:
 @stage(
     ALLOCATION,
     group="decisions",
-    after=(MODEL_RUNS,),
+    after=(MODEL_RUNS, GAP_AUDIT),
     figures=lambda rows: {
         f"recommended spend: {row.channel}": row.recommended_spend
         for row in rows.query("cell == 'all'").itertuples()

@@ -3,12 +3,24 @@
 import dagster as dg
 import pandas as pd
 
+from assets.model import run_of
 from assets.weekly import Faults, Week, stage
+from liftline.results.beliefs import priors_table
 from liftline.results.health import conflict_findings
-from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, RIDGES
+from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, PRIORS, RIDGES
 from liftline.tables.results import MODEL_RUNS
+from liftline.tables.schema import Table
+from liftline.weeks import WEEK
 
 FROM_THE_FIT = {"group": "evidence", "after": (MODEL_RUNS,)}
+
+
+def _from_the_refit(table: Table, week: Week) -> pd.DataFrame | None:
+    """An update keeps the tables that take further fits: studies change only at a refit."""
+    before = week.start - WEEK
+    if run_of(week)["method"] == "update" and week.store.has(table, before):
+        return week.store.output.read(table, before)
+    return None
 
 
 def _conflicts(week: Week, rows: pd.DataFrame) -> Faults:
@@ -25,6 +37,8 @@ def _conflicts(week: Week, rows: pd.DataFrame) -> Faults:
     figures=lambda rows: {"largest conflict z": rows["conflict_z"].abs().max()},
 )
 def calibration_effects(week: Week) -> pd.DataFrame:
+    if (kept := _from_the_refit(CALIBRATION_EFFECTS, week)) is not None:
+        return kept
     from liftline.results.calibration import calibration_effects_table  # imports the sampler
 
     state, studies = week.store.state(week.start), week.store.studies(week.start)
@@ -40,6 +54,8 @@ def calibration_effects(week: Week) -> pd.DataFrame:
     },
 )
 def identification(week: Week) -> pd.DataFrame:
+    if (kept := _from_the_refit(IDENTIFICATION, week)) is not None:
+        return kept
     from liftline.results.identification import identification_table  # imports the sampler
 
     state, studies = week.store.state(week.start), week.store.studies(week.start)
@@ -53,4 +69,13 @@ def ridges(week: Week) -> pd.DataFrame:
     return ridges_table(week.store.state(week.start))
 
 
-STAGES = (calibration_effects, identification, ridges)
+@stage(
+    PRIORS,
+    **FROM_THE_FIT,
+    figures=lambda rows: {"from the settings": (rows["source"] == "settings").sum()},
+)
+def priors(week: Week) -> pd.DataFrame:
+    return priors_table(week.store.state(week.start))
+
+
+STAGES = (calibration_effects, identification, ridges, priors)

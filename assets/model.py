@@ -1,27 +1,15 @@
-"""The scales, and the fit that stores the state from which later stages work."""
+"""The week's posterior, from which later stages work, and the scales that it froze."""
 
 import time
 
 import pandas as pd
 
 from assets.weekly import Faults, Week, stage
-from liftline.model.history import History
-from liftline.model.scales import Scales
-from liftline.results.gates import gate_findings, judge_fit
+from liftline.filter.triggers import Step
+from liftline.results.gates import gate_findings
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE, SCALES
 from liftline.tables.results import MODEL_RUNS
-from liftline.weeks import generator_for
-
-
-@stage(
-    SCALES,
-    group="model",
-    after=(OBSERVATIONS,),
-    figures=lambda rows: {"target scale": rows.loc[rows["role"] == "target", "scale"].max()},
-)
-def scales(week: Week) -> pd.DataFrame:
-    data = week.store.dataset(week.start)
-    return Scales.measure(data).to_table(data)
+from liftline.weeks import WEEK
 
 
 def _failed_gates(week: Week, rows: pd.DataFrame) -> Faults:
@@ -32,37 +20,46 @@ def _failed_gates(week: Week, rows: pd.DataFrame) -> Faults:
 @stage(
     MODEL_RUNS,
     group="model",
-    after=(SCALES, PRIOR_STORE),
+    after=(OBSERVATIONS, PRIOR_STORE),
+    after_last_week=(MODEL_RUNS,),
     checks={
         "convergence": "R-hat, bulk ESS and divergences are within their limits.",
         "baseline_is_positive": "Media is not credited with more than the whole target.",
         "returns_are_plausible": "No channel's return is above `gates.max_roas`.",
     },
     faults=_failed_gates,
-    figures=lambda rows: rows.iloc[0][["max_rhat", "min_ess", "divergences", "seconds"]].to_dict(),
+    figures=lambda rows: rows.iloc[0][
+        ["method", "reason", "max_rhat", "min_ess", "divergences", "ancestral_ess", "seconds"]
+    ].to_dict(),
 )
 def model_runs(week: Week) -> pd.DataFrame:
-    from liftline.model.fit import fit  # the sampler is slow to import; the UI never needs it
+    from liftline.filter.advance import advance  # the sampler is slow to import
 
-    started, settings, store = time.perf_counter(), week.settings, week.store
-    data = store.dataset(week.start)
-    stored_scales = Scales.from_table(store.output.read(SCALES, week.start), data)
-    state, diagnostics = fit(
-        History.of(data, settings.model, stored_scales),
-        store.studies(week.start),
-        settings.sampler,
-        settings.gates,
-        generator_for(settings.seed, week.start, "fit"),
-    )
+    started, store, before = time.perf_counter(), week.store, week.start - WEEK
+    previous = Step(store.state(before), run_of(week, 1)) if store.has(MODEL_RUNS, before) else None
+    data, studies = store.dataset(week.start), store.studies(week.start)
+    state, run = advance(previous, data, studies, week.settings, week.must_refit)
     store.save_state(week.start, state)
-    row = {
-        "method": "refit",
-        "reason": "Every week is fitted in full.",
-        "store_version": week.ledger.version_used(week.start),
-        "particle_ess": state.n_draws,
-        "seconds": time.perf_counter() - started,
-    }
-    return pd.DataFrame([row | judge_fit(store.state(week.start), diagnostics, settings.gates)])
+    version = week.ledger.version_used(week.start)
+    return pd.DataFrame(
+        [{**run, "store_version": version, "seconds": time.perf_counter() - started}]
+    )
 
 
-STAGES = (scales, model_runs)
+def run_of(week: Week, weeks_back: int = 0) -> dict:
+    """A row of `model_runs`."""
+    return week.store.output.read(MODEL_RUNS, week.start - weeks_back * WEEK).iloc[0].to_dict()
+
+
+@stage(
+    SCALES,
+    group="model",
+    after=(MODEL_RUNS,),
+    figures=lambda rows: {"target scale": rows.loc[rows["role"] == "target", "scale"].max()},
+)
+def scales(week: Week) -> pd.DataFrame:
+    history = week.store.state(week.start).history
+    return history.scales.to_table(history.data)
+
+
+STAGES = (model_runs, scales)

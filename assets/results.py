@@ -2,18 +2,25 @@
 
 import pandas as pd
 
+from assets.model import run_of
 from assets.weekly import Week, stage
+from liftline.files.future import read_future
+from liftline.files.plans import StoredWeek
+from liftline.results.changes import what_changed_table
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
+from liftline.results.forecast import forecast_table, usual_future
 from liftline.results.returns import returns_tables
 from liftline.tables.results import (
     CHANNEL_RETURNS,
     CONTRIBUTIONS,
+    FORECAST,
     MEDIA_TOTALS,
     MODEL_RUNS,
     RESPONSE_CURVES,
+    WHAT_CHANGED,
 )
-from liftline.weeks import generator_for
+from liftline.weeks import WEEK, generator_for
 
 FROM_THE_FIT = {"group": "results", "after": (MODEL_RUNS,)}
 
@@ -60,4 +67,26 @@ def response_curves(week: Week) -> pd.DataFrame:
     return response_curves_table(week.store.state(week.start))
 
 
-STAGES = (contributions, channel_returns, media_totals, response_curves)
+@stage(
+    WHAT_CHANGED,
+    group="results",
+    after=(CHANNEL_RETURNS,),
+    figures=lambda rows: {"largest change in SDs": rows["change_in_sds"].abs().max()},
+)
+def what_changed(week: Week) -> pd.DataFrame:
+    read, before = week.store.output.read, week.start - WEEK
+    last_week = read(CHANNEL_RETURNS, before) if week.store.has(CHANNEL_RETURNS, before) else None
+    return what_changed_table(read(CHANNEL_RETURNS, week.start), last_week, run_of(week))
+
+
+@stage(FORECAST, **FROM_THE_FIT, figures=lambda rows: {"first week": rows["mean"].iloc[0]})
+def forecast(week: Week) -> pd.DataFrame:
+    project, state = week.store.project, week.store.state(week.start)
+    data, plan = state.history.data, project.settings.plan
+    reference = StoredWeek(project, week.start, state).reference(plan)
+    usual = usual_future(data, reference, plan.horizon_weeks)
+    rng = generator_for(project.settings.seed, week.start, "forecast")
+    return forecast_table(state, usual, read_future(project, data), rng)
+
+
+STAGES = (contributions, channel_returns, media_totals, response_curves, what_changed, forecast)

@@ -2,12 +2,25 @@
 
 import json
 import sys
+from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from liftline.files.project import Project
+from liftline.files.sources import Sources
+from liftline.model.dataset import Dataset
+
 RETAIL = Path(__file__).resolve().parents[2] / "shared" / "data" / "retail_weekly.csv"
 NUMERIC_CONTROLS = ["me_ics_all", "me_gas_dpg", "st_ct", "mrkdn_valadd_edw", "mrkdn_pdm"]
+
+
+def retail_dataset() -> Dataset:
+    with TemporaryDirectory() as folder:
+        write_retail_project(Path(folder))
+        sources = Sources.open(Project.open(folder), date.today())
+        return Dataset.from_observations(sources.observations(sources.last_week))
 
 
 def write_retail_project(folder: Path, data: Path = RETAIL) -> None:

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from scipy.special import gammaln
 
 from liftline.config.model import ModelSettings
+from liftline.config.settings import Settings
 from liftline.evidence.entry import Entry
 from liftline.evidence.likelihood import log_factors, study_arrays
 from liftline.evidence.store import Weighed
@@ -55,14 +56,18 @@ def dataset(spend, target=None, controls=None):
     )
 
 
-def known_state(data, effect, retention=0.0, half_saturation=UNSATURATED, bias=0.0, **model):
+def known_state(
+    data, effect, retention=0.0, half_saturation=UNSATURATED, bias=0.0, delay=1.0, **model
+):
     """A state whose draws are given: `effect` is (draw, channel), and does not drift."""
-    effect = np.atleast_2d(np.asarray(effect, float))
+    effect, model = np.atleast_2d(np.asarray(effect, float)), {"hill_exponent": 1} | model
     n_knots = len(knot_basis(data.first_week, data.n_weeks))
     by_cell = np.ones((len(effect), len(data.cells)))
     parameters = Parameters(
         retention=np.full_like(effect, retention),
+        delay=np.full_like(effect, delay),
         half_saturation=np.full_like(effect, half_saturation),
+        exponent=np.full_like(effect, model["hill_exponent"]),
         effect=np.repeat(effect[..., None], n_knots, axis=-1),
         drift_sd=np.zeros_like(effect),
         bias=np.full_like(effect, bias),
@@ -83,12 +88,18 @@ def study(first_week, n_weeks=1, **row):
 def log_likelihood(state, *studies, weight=1.0):
     """(draw,) of all the studies together."""
     arrays = study_arrays([Weighed(tested, weight) for tested in studies], state.history)
-    by_row = lifts_by_row(arrays, state.parameters, state.history.model)
+    by_row = lifts_by_row(arrays, state.parameters, state.history)
     return log_factors(arrays, by_row, state.parameters.between_sd, np, gammaln).sum(axis=1)
 
 
 def lift_of(state, tested):
     return replayed_lift(state, tested).item()
+
+
+def settings_with(**sections):
+    return Settings(
+        sources=["unread.csv"], date="week", target="revenue", channels=["a"], **sections
+    )
 
 
 def quick_fit(data, studies=(), sampler=QUICK_SAMPLER, **model):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.special import bdtr, bdtrc, betaincinv
 
 NOMINAL_COVERAGE = 0.95
 SOUND_COVERAGE = (0.90, 0.99)
@@ -15,27 +15,42 @@ def backtest_scores(
 ) -> pd.DataFrame:
     """`fold` is the column that pairs one model's rows with another's."""
     rows = []
-    density = folds.set_index(["horizon_weeks", "model", fold])["log_density"].sort_index()
-    for (horizon, model), group in folds.groupby(["horizon_weeks", "model"]):
-        own = density.loc[horizon, model]
-        behind = own - density.loc[horizon, "liftline"]
-        nonzero = group[group["actual"] != 0]
-        rows.append(
-            {
-                "subject": subject,
-                "model": model,
-                "horizon_weeks": horizon,
-                "folds": len(group),
-                "elpd": own.sum(),
-                "elpd_se": own.std() * np.sqrt(len(own)),
-                "elpd_difference": behind.sum(),
-                "elpd_difference_se": behind.std() * np.sqrt(len(own)),
-                "picp": group["covered"].mean(),
-                "verdict": coverage_verdict(int(group["covered"].sum()), len(group)),
-                "mape": (nonzero["mean"] / nonzero["actual"] - 1).abs().mean(),
-            }
-        )
+    for horizon, of_horizon in folds.groupby("horizon_weeks"):
+        by_model = {
+            model: own.set_index(fold).sort_index() for model, own in of_horizon.groupby("model")
+        }
+        overlap = horizon - 1 if subject == "target" else 0
+        for model, own in by_model.items():
+            density, actual = own["log_density"].to_numpy(), own["actual"].to_numpy()
+            behind = (own["log_density"] - by_model["liftline"]["log_density"]).dropna().to_numpy()
+            covered, errors = int(own["covered"].sum()), np.abs(own["mean"].to_numpy() - actual)
+            lower, upper = exact_interval(covered, len(own))
+            relative = errors[actual != 0] / np.abs(actual[actual != 0])
+            rows.append(
+                {
+                    "subject": subject,
+                    "model": model,
+                    "horizon_weeks": horizon,
+                    "folds": len(own),
+                    "elpd": density.sum(),
+                    "elpd_se": error_of_sum(density, overlap),
+                    "elpd_difference": behind.sum(),
+                    "elpd_difference_se": error_of_sum(behind, overlap),
+                    "picp": covered / len(own),
+                    "picp_lower": lower,
+                    "picp_upper": upper,
+                    "verdict": coverage_verdict(covered, len(own)),
+                    "mape": relative.mean() if len(relative) else np.nan,
+                    "crps": own["crps"].mean(),
+                    "mean_pit": own["pit"].mean(),
+                }
+            )
     return pd.DataFrame(rows)
+
+
+def experiment_scores(folds: pd.DataFrame) -> pd.DataFrame:
+    """Each study is predicted from the week before its report."""
+    return backtest_scores(folds.assign(horizon_weeks=1), "experiments", fold="id")
 
 
 def attribution_scores(folds: pd.DataFrame) -> pd.DataFrame:
@@ -46,14 +61,34 @@ def attribution_scores(folds: pd.DataFrame) -> pd.DataFrame:
     return backtest_scores(folds.assign(horizon_weeks=usual_horizon), "attribution", fold="id")
 
 
+def error_of_sum(values: np.ndarray, overlap: int) -> float:
+    """Allowing for correlation between folds up to `overlap` apart (Newey and West, 1987)."""
+    if len(values) < overlap + 2:
+        return np.nan
+    centred, apart = (
+        values - values.mean(),
+        np.abs(np.subtract.outer(*[np.arange(len(values))] * 2)),
+    )
+    variance = centred @ np.maximum(1 - apart / (overlap + 1), 0) @ centred
+    return float(np.sqrt(max(variance, 0) * len(values) / (len(values) - 1)))
+
+
+def exact_interval(covered: int, folds: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval."""
+    missed, tail = folds - covered, SIGNIFICANCE / 2
+    return (
+        betaincinv(covered, missed + 1, tail) if covered else 0.0,
+        betaincinv(covered + 1, missed, 1 - tail) if missed else 1.0,
+    )
+
+
 def coverage_verdict(covered: int, folds: int) -> str:
     """Coverage outside the sound range counts only when chance cannot explain it."""
     if folds < MIN_FOLDS_FOR_VERDICT:
         return "unknown"
-    for verdict, side, is_outside in (
-        ("overconfident", "less", covered / folds < SOUND_COVERAGE[0]),
-        ("underconfident", "greater", covered / folds > SOUND_COVERAGE[1]),
-    ):
-        if is_outside and binomtest(covered, folds, NOMINAL_COVERAGE, side).pvalue < SIGNIFICANCE:
-            return verdict
+    share = covered / folds
+    if share < SOUND_COVERAGE[0] and bdtr(covered, folds, NOMINAL_COVERAGE) < SIGNIFICANCE:
+        return "overconfident"
+    if share > SOUND_COVERAGE[1] and bdtrc(covered - 1, folds, NOMINAL_COVERAGE) < SIGNIFICANCE:
+        return "underconfident"
     return "calibrated"

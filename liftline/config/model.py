@@ -1,8 +1,23 @@
 """Settings of the model, its fit and its scores."""
 
-from pydantic import Field
+from typing import Annotated, Literal, Self
 
-from liftline.config.section import Section
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+
+from liftline.config.section import AnyCase, Section, name_key
+
+
+def _ascending(interval: tuple[float, float]) -> tuple[float, float]:
+    if interval[0] >= interval[1]:
+        raise ValueError("give an interval as [lower, upper], with lower below upper")
+    return interval
+
+
+Interval = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ascending)]
+Adstock = Annotated[Literal["geometric", "binomial", "delayed"], AnyCase]
+Saturation = Annotated[Literal["hill", "logistic"], AnyCase]
+HillExponent = Annotated[Annotated[float, Field(ge=0.25, le=5)] | Literal["learned"], AnyCase]
+DriftRate = Annotated[Annotated[float, Field(gt=0, le=0.5)] | Literal["learned", "chosen"], AnyCase]
 
 
 class Priors(Section):
@@ -13,13 +28,13 @@ class Priors(Section):
         "50 a conversion. By default 1.35, or less if media would bring over 40% of the target.",
     )
     typical_return_log_sd: float = Field(
-        0.7, gt=0, description="Doubt about that typical return, in logs."
+        1.0, gt=0, description="Doubt about that typical return, in logs."
     )
     channel_log_sd: float = Field(
         0.7, gt=0, description="Spread of channels' returns about the typical one, in logs."
     )
     half_saturation_log_sd: float = Field(
-        0.6, gt=0, description="Spread of half-saturation about typical spend, in logs."
+        0.6, gt=0, description="Spread of half-saturation near typical spend, in logs."
     )
     weekly_drift: float = Field(
         0.02, gt=0, description="Median SD of a return's weekly drift, in logs."
@@ -27,20 +42,91 @@ class Priors(Section):
     bias_scale: float = Field(
         0.3, gt=0, description="Student-t scale of the bias, as a multiple of `typical_return`."
     )
+    confounding: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="Likely correlation of spend with unexplained demand. It widens the bias of "
+        "channels that are small against the target's noise.",
+    )
+
+
+class ChannelPrior(Section):
+    roas: Interval | None = Field(
+        None, description="90% interval of the return on a typical week's spend, as [lower, upper]."
+    )
+    coefficient: Interval | None = Field(
+        None, description="Or, on the model scale: of the weekly effect at full saturation."
+    )
+    half_saturation: Interval | None = Field(
+        None, description="90% interval of the weekly spend that brings half of that effect."
+    )
+    scaled_half_saturation: Interval | None = Field(
+        None, description="Or, on the model scale: of that spend over the biggest week's."
+    )
+    retention: Interval | None = Field(None, description="90% interval of its adstock's retention.")
+    delay_weeks: Interval | None = Field(
+        None, description="90% interval of delayed adstock's peak."
+    )
+
+    @model_validator(mode="after")
+    def _is_one_belief(self) -> Self:
+        for pair in (("roas", "coefficient"), ("half_saturation", "scaled_half_saturation")):
+            if all(getattr(self, name) for name in pair):
+                raise ValueError(f"give {pair[0]} or {pair[1]}, not both")
+        if self.retention and self.retention[1] >= 1:
+            raise ValueError("retention must stay below 1")
+        return self
+
+
+class ChannelModel(Section):
+    adstock: Adstock | None = Field(None, description="Instead of `model.adstock`.")
+    saturation: Saturation | None = Field(None, description="Instead of `model.saturation`.")
+    hill_exponent: HillExponent | None = Field(
+        None, description="Instead of `model.hill_exponent`."
+    )
+    prior: ChannelPrior = ChannelPrior()
 
 
 class ModelSettings(Section):
+    adstock: Adstock = Field("geometric", description="The shape of carry-over.")
     max_lag_weeks: int = Field(12, ge=0, le=104, description="Weeks that carry-over can last.")
-    hill_exponent: float = Field(
-        1.0, ge=0.25, le=5, description="Shape of saturation; above 1 it is S-shaped."
+    saturation: Saturation = Field("hill", description="The shape of diminishing returns.")
+    hill_exponent: HillExponent = Field(
+        "learned",
+        description="From 0.25 to 5; above 1 the curve is S-shaped. Or each channel's own.",
     )
     harmonics: int = Field(4, ge=0, le=20, description="Sine and cosine pairs in a year.")
+    moving_level: bool = Field(True, description="Let the baseline wander from its trend.")
     drift: bool = Field(True, description="Let returns move over time.")
+    drift_rate: DriftRate = Field(
+        "learned", description="The weekly SD of log returns, such as 0.02; or how to find it."
+    )
     bias: bool = Field(True, description="Allow for demand that merely moves with spend.")
     study_half_life_weeks: float = Field(
         52, gt=0, description="Halves a study's weight, where drift does not account for its age."
     )
     priors: Priors = Priors()
+    channels: dict[str, ChannelModel] = Field({}, description="Choices and priors by channel name.")
+
+    def of_channel(self, name: str) -> ChannelModel:
+        """With every choice filled in."""
+        by_key = {name_key(key): own for key, own in self.channels.items()}
+        own = by_key.get(name_key(name), ChannelModel())
+        choices = ("adstock", "saturation", "hill_exponent")
+        return own.model_copy(update={c: getattr(own, c) or getattr(self, c) for c in choices})
+
+    @model_validator(mode="after")
+    def _choices_take_effect(self) -> Self:
+        for name, given in self.channels.items():
+            own = self.of_channel(name)
+            if own.prior.delay_weeks and own.adstock != "delayed":
+                raise ValueError(
+                    f"{name} has a prior on delay_weeks, so set its adstock to delayed"
+                )
+            if given.hill_exponent and own.saturation != "hill":
+                raise ValueError(f"{name} has a hill_exponent, so set its saturation to hill")
+        return self
 
 
 class Sampler(Section):
@@ -61,4 +147,11 @@ class Gates(Section):
 
 
 class Backtest(Section):
-    folds: int = Field(52, ge=0, le=520, description="Recent weeks to predict; 0 turns it off.")
+    folds: int = Field(52, ge=0, le=520, description="Recent weeks to predict from; 0 is none.")
+    studies: int = Field(12, ge=0, le=200, description="The most recent studies to hold out.")
+
+
+class Update(Section):
+    refit_every_weeks: int = Field(
+        13, ge=1, le=52, description="Refit on fixed calendar weeks this far apart; 1 is always."
+    )

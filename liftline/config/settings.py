@@ -5,17 +5,23 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from liftline.config.attribution import Attribution
-from liftline.config.inputs import Inputs
-from liftline.config.model import Backtest, Gates, ModelSettings, Sampler
+from liftline.config.inputs import FileFormat, Inputs
+from liftline.config.model import Backtest, Gates, ModelSettings, Sampler, Update
 from liftline.config.plan import Plan
+from liftline.config.section import name_key
+from liftline.errors import suggest
 
 
 class Settings(Inputs):
+    future: FileFormat | None = Field(
+        None, description="A file of coming weeks' spend and controls, for the forecast."
+    )
     output: str = Field("output", description="The folder for results.")
     seed: int = Field(0, ge=0, description="Fixes every random number.")
     model: ModelSettings = ModelSettings()
     sampler: Sampler = Sampler()
     gates: Gates = Gates()
+    update: Update = Update()
     backtest: Backtest = Backtest()
     plan: Plan = Plan()
     attribution: Attribution = Attribution()
@@ -35,3 +41,13 @@ class Settings(Inputs):
         if "://" in output:
             raise ValueError("this version writes to local folders only; name a folder")
         return output
+
+    @model_validator(mode="after")
+    def _model_names_known_channels(self) -> Self:
+        known = list(self.channels)
+        for name in self.model.channels:
+            if name_key(name) not in map(name_key, known):
+                raise ValueError(
+                    f"model.channels has '{name}', which is no channel. {suggest(name, known)}"
+                )
+        return self

@@ -17,9 +17,8 @@ import numpy as np
 from liftline.evidence.arms import arms_of
 from liftline.evidence.store import Weighed
 from liftline.evidence.study import Study
-from liftline.model.drift import knot_basis
 from liftline.model.history import History
-from liftline.model.transforms import Tensor, adstock, hill, lag_matrix
+from liftline.model.transforms import Tensor
 
 STUDENT_T_DEGREES_OF_FREEDOM = 4
 # Two arms measured against one control of their own size share half of their error variance.
@@ -30,9 +29,8 @@ class StudyArrays(NamedTuple):
     """A row is one channel of one study. A point is one week of one arm in one cell."""
 
     channel: Tensor  # (row,) indices
-    lagged: Tensor  # (row, lag, point): spend relative to typical; short studies are padded
-    basis: Tensor  # (row, knot, point)
-    read_out: Tensor  # (row, point): weights that total a row's lift
+    spend: Tensor  # (row, arm and cell, max_lag_weeks + week), relative to typical; padded
+    read_out: Tensor  # (row, knot, point): weights on effect times response that total the lift
     is_pooled: Tensor  # (row,): 1 where other studies have the same channel
     rows: Tensor  # (study, row): 1 for a study's own
     lift: Tensor  # (study,)
@@ -48,16 +46,16 @@ def study_arrays(weighed: Sequence[Weighed], history: History) -> StudyArrays:
     studies = [entry.study for entry in weighed]
     rows = [(study, change) for study in studies for change in study.changes]
     all_arms = [arms_of(study, change, data, max_lag) for study, change in rows]
-    n_points = 2 * len(data.cells) * max((len(arms.weeks) for arms in all_arms), default=1)
-    basis = knot_basis(data.first_week, data.n_weeks)
+    n_series = 2 * len(data.cells)
+    n_weeks = max((len(arms.weeks) for arms in all_arms), default=1)
+    basis = history.basis
     n_studies_of = Counter(change.channel for _, change in rows)
     partners = [_partner(index, studies) for index in range(len(studies))]
 
     arrays = StudyArrays(
         channel=np.array([data.channels.index(c.channel) for _, c in rows], dtype=np.int64),
-        lagged=np.zeros((len(rows), max_lag + 1, n_points)),
-        basis=np.zeros((len(rows), len(basis), n_points)),
-        read_out=np.zeros((len(rows), n_points)),
+        spend=np.zeros((len(rows), n_series, max_lag + n_weeks)),
+        read_out=np.zeros((len(rows), len(basis), n_series * n_weeks)),
         is_pooled=np.array([n_studies_of[c.channel] > 1 for _, c in rows], dtype=float),
         rows=np.eye(len(studies)).repeat([len(s.changes) for s in studies], axis=1).copy(),
         lift=np.array([study.lift / study.se for study in studies], dtype=float),
@@ -71,29 +69,21 @@ def study_arrays(weighed: Sequence[Weighed], history: History) -> StudyArrays:
         typical = history.typical_spend[channel]
         cell_share = data.spend[channel].sum(axis=-1) / data.spend[channel].sum()
         spend = np.stack([arms.treated, arms.control])[:, None] * (cell_share / typical)[:, None]
-        read_out = np.multiply.outer([1, -1], np.outer(typical, arms.read_out)).ravel()
-        weeks = np.tile(arms.weeks.clip(0, data.n_weeks - 1), 2 * len(data.cells))
+        padding = 0, n_weeks - len(arms.weeks)
+        read_out = np.multiply.outer([1, -1], np.outer(typical, np.pad(arms.read_out, padding)))
+        weeks = np.pad(arms.weeks.clip(0, data.n_weeks - 1), padding)
 
-        used = slice(len(weeks))
-        lagged = np.moveaxis(lag_matrix(spend, max_lag), -2, 0)
-        arrays.lagged[row, :, used] = lagged.reshape(max_lag + 1, -1)
-        arrays.basis[row, :, used] = basis[:, weeks]
-        arrays.read_out[row, used] = read_out / rows[row][0].se
+        arrays.spend[row, :, : spend.shape[-1]] = spend.reshape(n_series, -1)
+        arrays.read_out[row] = (
+            basis[:, np.tile(weeks, n_series)] * read_out.ravel() / rows[row][0].se
+        )
     return arrays
 
 
-def expected_lift(
-    studies: StudyArrays,
-    lag_weights: Tensor,
-    half_saturation: Tensor,
-    effect: Tensor,
-    exponent: float,
-) -> Tensor:
-    """(..., row). Experiments see the effect alone, never the bias."""
-    carried = adstock(studies.lagged, lag_weights[..., studies.channel, :])
-    saturated = hill(carried, half_saturation[..., studies.channel, None], exponent)
-    effect_then = (effect[..., studies.channel, None, :] @ studies.basis)[..., 0, :]
-    return (studies.read_out * effect_then * saturated).sum(axis=-1)
+def expected_lift(studies: StudyArrays, response: Tensor, effect: Tensor) -> Tensor:
+    """(..., row), from the `response` (..., row, point) to their spend. They never see the bias."""
+    effect = effect[..., studies.channel, :, None]
+    return (studies.read_out * effect * response[..., None, :]).sum(axis=(-2, -1))
 
 
 def log_factors(

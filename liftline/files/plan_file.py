@@ -35,7 +35,7 @@ def read_plan_file(
     rows = _long_rows(sheet, data) if sheet.has("channel") else _wide_rows(sheet, data)
     if rows.empty:
         raise InputError(f"{file_format.path} has no rows. Add each channel's spend.")
-    rows["week"] = _weeks(sheet, dated_by, data) if dated_by else data.last_week + WEEK
+    rows["week"] = row_weeks(sheet, dated_by, data) if dated_by else data.last_week + WEEK
     rows["cell"] = _cells(sheet, data)
     if (rows["cell"] >= 0).any():
         rows = rows[rows["cell"] >= 0]  # rows for the whole business only repeat them
@@ -136,7 +136,7 @@ def _cells(sheet: Sheet, data: Dataset) -> pd.Series | int:
     return _positions(sheet, "cell", (WHOLE_BUSINESS, *data.cells)) - 1 if sheet.has("cell") else -1
 
 
-def _weeks(sheet: Sheet, column: str, data: Dataset) -> pd.Series:
+def row_weeks(sheet: Sheet, column: str, data: Dataset) -> pd.Series:
     cells = sheet.column(column)
     days = parse_dates(cells, sheet.format, is_calendar=True)
     weeks: dict[int, date] = {}

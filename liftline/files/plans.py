@@ -25,8 +25,10 @@ from liftline.files.output import OutputFolder
 from liftline.files.plan_file import read_plan_file
 from liftline.files.posterior import load_state
 from liftline.files.project import Project
+from liftline.filter.audit import audit_passed
 from liftline.model.state import State
 from liftline.results.returns import returns_over
+from liftline.tables.backtest import GAP_AUDIT
 from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import last_day, week_of
@@ -83,19 +85,16 @@ class StoredWeek:
 
     def advice(self, plan: Plan) -> Advice:
         output = OutputFolder.of(self.project)
-        problem = budget_problem(
-            self.state, plan, self._reference(plan), self.project.settings.seed
-        )
-        run = output.read(MODEL_RUNS, self.week).iloc[0].dropna()
+        problem = budget_problem(self.state, plan, self.reference(plan), self.project.settings.seed)
         studies = studies_from_table(output.read(PRIOR_STORE, self.week))
-        return Advice(problem, plan, studies, bool(run.get("drift_audit_passed", False)))
+        return Advice(problem, plan, studies, audit_passed(output.read(GAP_AUDIT, self.week)))
 
     def evaluation(self, plan: Plan, file: FileFormat) -> tuple[pd.DataFrame, pd.DataFrame]:
         """By channel, and in all. A file with dates sets its own horizon."""
-        reference = self._reference(plan)
+        reference = self.reference(plan)
         schedule = self._read(Path(file.path), file, self._outlook(reference, plan.horizon_weeks))
         plan = plan.model_copy(update={"horizon_weeks": schedule.shape[-1]})
-        outlook = self._outlook(self._reference(plan), plan.horizon_weeks)
+        outlook = self._outlook(self.reference(plan), plan.horizon_weeks)
         return evaluation_tables(outlook, schedule, plan.margin)
 
     def returns(self, first: Day, last: Day) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -119,7 +118,7 @@ class StoredWeek:
     def _outlook(self, reference: np.ndarray, horizon_weeks: int) -> Outlook:
         return Outlook.of(self.state, reference, horizon_weeks, self.project.settings.seed)
 
-    def _reference(self, plan: Plan) -> np.ndarray:
+    def reference(self, plan: Plan) -> np.ndarray:
         spend = reference_spend(self.state.history.data, plan)
         if isinstance(file := plan.reference, str):
             return spend

@@ -37,7 +37,7 @@ def save_state(path: Path, state: State) -> None:
     draws = state.parameters._asdict() | {"level": state.level, "coefficients": state.coefficients}
     # Single precision is far finer than Monte Carlo error, at half the size.
     arrays: dict[str, Any] = {f"draws.{name}": a.astype(np.float32) for name, a in draws.items()}
-    arrays["log_weights"] = state.log_weights
+    arrays |= {"log_weights": state.log_weights, "ancestors": state.ancestors}
     for group in ("data", "scales", "yardsticks"):
         for name, value in vars(getattr(history, group)).items():
             (arrays if isinstance(value, np.ndarray) else header)[f"{group}.{name}"] = value
@@ -72,6 +72,7 @@ def load_state(path: Path) -> State:
         log_weights=stored["log_weights"],
         level=stored["draws.level"],
         coefficients=stored["draws.coefficients"],
+        ancestors=stored["ancestors"].astype(int),
         chains=stored["chains"],
     )
 

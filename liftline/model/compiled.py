@@ -18,25 +18,25 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
 
 from liftline.fingerprint import code_fingerprint, fingerprint
-from liftline.model.design import Design, Structure
+from liftline.model.design import Design
 
 MAX_DIMENSIONS = 3
 NOT_FINITE = 3  # nutpie treats a positive status as a divergence
 DOUBLES = types.CPointer(types.double)
 
-_pending: dict[str, tuple[Structure, Design]] = {}
+_pending: dict[str, Design] = {}
 
 
-def compiled_model(structure: Structure, design: Design) -> CompiledPyMCModel:
-    """A model for `nutpie.sample`, whose one variable, `position`, joins the free variables."""
-    arrays = design.flatten()
+def compiled_model(design: Design) -> CompiledPyMCModel:
+    """A model for `nutpie.sample`, whose one variable, `position`, joins the moving coordinates."""
+    arrays = _arguments(design)
     addresses = np.zeros((len(arrays), 1 + MAX_DIMENSIONS), dtype=np.int64)
     for row, array in zip(addresses, arrays, strict=True):
         row[: 1 + array.ndim] = array.ctypes.data, *array.shape
-    size = int(structure.n_free(design.sizes))
+    size = int(design.moving().sum())
 
-    key = _cache_key(structure)
-    _pending[key] = structure, design
+    key = _cache_key()
+    _pending[key] = design
     return CompiledPyMCModel(
         compiled_logp_func=_log_density_callback(key),
         compiled_expand_func=_copy_callback(),
@@ -56,9 +56,14 @@ def compiled_model(structure: Structure, design: Design) -> CompiledPyMCModel:
     )
 
 
-def _cache_key(structure: Structure) -> str:
+def _arguments(design: Design) -> tuple[np.ndarray, ...]:
+    return design.moving(), *design.flatten()
+
+
+@cache
+def _cache_key() -> str:
     libraries = [version(name) for name in ("pymc", "pytensor", "numba", "nutpie")]
-    return fingerprint(repr(structure), code_fingerprint("model", "evidence"), *libraries)
+    return fingerprint(code_fingerprint("model", "evidence"), *libraries)
 
 
 @cache
@@ -74,7 +79,7 @@ def _log_density_callback(key: str) -> Any:
             total += slope[index]
         return 0 if np.isfinite(total) else NOT_FINITE
 
-    # Numba names cache files after the function, so each model gets its own.
+    # Numba names cache files after the function, so each version gets its own.
     callback.__qualname__ = f"log_density_{key}"
     signature = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.voidptr)
     return numba.cfunc(signature, cache=True)(callback)
@@ -100,14 +105,19 @@ def _build(key: Any, position: Any, addresses: Any) -> Callable:
     """Numba asks for this body only when its cache misses."""
     from liftline.model.graph import density_and_gradient
 
-    structure, design = _pending[key.literal_value]
-    graph = density_and_gradient(structure, design)
-    arrays = design.flatten()
+    design = _pending[key.literal_value]
+    graph = density_and_gradient(design)
+    arrays = _arguments(design)
     read_arrays = _array_reader(arrays)
     shape = len(arrays), 1 + MAX_DIMENSIONS
 
     def evaluate(key: Any, position: Any, addresses: Any) -> Any:
-        return graph(position, *read_arrays(numba.carray(addresses, shape, np.int64)))
+        arguments = read_arrays(numba.carray(addresses, shape, np.int64))
+        moving = arguments[0]
+        everything = np.zeros(len(moving))
+        everything[moving] = position
+        density, gradient = graph(everything, *arguments[1:])
+        return density, gradient[moving]
 
     return evaluate
 

@@ -10,6 +10,7 @@ import pandas as pd
 from liftline.weeks import WEEK, week_range
 
 WHOLE_BUSINESS = "all"
+SPIKE_RATIO = 2.5  # times the 95th percentile of the weeks on air
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,10 @@ class Dataset:
 
     @property
     def last_week(self) -> date:
-        return self.first_week + (self.n_weeks - 1) * WEEK
+        return self.week(self.n_weeks - 1)
+
+    def week(self, index: int) -> date:
+        return self.first_week + index * WEEK
 
     @property
     def weeks(self) -> list[date]:
@@ -65,3 +69,11 @@ class Dataset:
             spend=self.spend.take(weeks, axis=-1),
             controls=self.controls.take(weeks, axis=-1),
         )
+
+
+def usual_peak(spend: np.ndarray) -> float:
+    """The biggest week that is not a spike."""
+    if not spend.any():
+        return 0.0
+    ceiling = SPIKE_RATIO * np.quantile(spend[spend > 0], 0.95, method="lower")
+    return float(spend[spend <= ceiling].max())

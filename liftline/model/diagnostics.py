@@ -1,7 +1,8 @@
 """Whether the chains converged, by ArviZ's rank-normalised R-hat and bulk ESS."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,19 +20,21 @@ class Diagnostics:
 
     @classmethod
     def measure(cls, state: State, divergences: int, attempts: int) -> Self:
-        """The worst over everything stored, bar the parts that are switched off."""
+        """The worst over everything stored, bar the parts that are fixed or switched off."""
         import arviz as az  # slow to import, and only a fit needs it
 
-        variables = state.parameters._asdict() | {"level": state.level, "terms": state.coefficients}
-        if not state.history.model.drift:
-            del variables["drift_sd"]
-        if not state.history.model.bias:
-            del variables["bias"]
-        draws = np.hstack([values.reshape(state.n_draws, -1) for values in variables.values()])
+        variables = (*state.parameters, state.level, state.coefficients)
+        draws = np.hstack([values.reshape(state.n_draws, -1) for values in variables])
+        draws = np.unique(draws[:, np.ptp(draws, axis=0) != 0], axis=1)
         by_chain = np.ascontiguousarray(draws.T).reshape(draws.shape[1], state.chains, -1)
         rhat = az.rhat(by_chain, chain_axis=1, draw_axis=2)
         ess = az.ess(by_chain, method="bulk", chain_axis=1, draw_axis=2)
         return cls(float(rhat.max()), float(ess.min()), divergences, state.n_draws, attempts)
+
+    @classmethod
+    def from_run(cls, run: Mapping[str, Any]) -> Self:
+        """From a row of `model_runs`."""
+        return cls(*(run[field.name] for field in fields(cls)))
 
     def converged(self, gates: Gates) -> bool:
         """A diagnostic that could not be computed is NaN, and so misses its gate."""

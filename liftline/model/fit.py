@@ -4,20 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 import nutpie
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from liftline.config.model import Gates, Sampler
 from liftline.evidence.store import weigh
 from liftline.evidence.study import Study
 from liftline.model.compiled import compiled_model
-from liftline.model.design import design_of, structure_of
+from liftline.model.design import design_of
 from liftline.model.diagnostics import Diagnostics
+from liftline.model.drift import knot_basis
 from liftline.model.history import History
 from liftline.model.parameters import Parameters, parameters_from
-from liftline.model.state import State, draw_baselines
+from liftline.model.state import State, apparent_media, last_baselines
 
 # By attempt. Smaller steps cure divergences; each retry also doubles tuning and draws.
 TARGET_ACCEPT = (0.88, 0.95, 0.99, 0.995)
+MAX_TREE_DEPTH = 8  # sound fits need 4 to 6; this bounds the time that a hopeless one takes
 # A mean, an SD or a predictive density needs far fewer draws than the tails of a return do.
 QUICK_SAMPLER = Sampler(chains=2, draws=500, tune=300)
 
@@ -53,41 +56,45 @@ def sample(
     attempt: int = 0,
 ) -> tuple[State, int]:
     """One run of the chains. Returns the state and the number of divergences."""
-    structure = structure_of(history)
     design = design_of(history, [weigh(study, history.data, history.model) for study in studies])
+    tune = sampler.tune * 2**attempt
     running = nutpie.sample(
-        compiled_model(structure, design),
+        compiled_model(design),
         chains=sampler.chains,
         draws=sampler.draws * 2**attempt,
-        tune=sampler.tune * 2**attempt,
+        tune=tune,
         target_accept=TARGET_ACCEPT[attempt],
+        maxdepth=MAX_TREE_DEPTH,
         seed=int(rng.integers(2**62)),
-        save_warmup=False,
         progress_bar=False,
         # A blocking call swallows Ctrl-C and returns half-finished chains as if all were well.
         blocking=False,
+        return_raw_trace=True,
     )
     try:
-        trace = running.wait()
+        draws, statistics = running.wait().get_arrow_trace()
     except BaseException:
         running.cancel()
         raise
 
-    position = np.concatenate(trace.posterior["position"].to_numpy())
-    parameters, _ = parameters_from(structure.split(position, design.sizes), structure, design, np)
-    state = state_from(history, parameters, sampler.chains, rng)
-    return state, int(trace.sample_stats["diverging"].sum())
+    moving = design.moving()
+    sampled = pa.concat_arrays([pa.array(chain["position"])[tune:] for chain in draws])
+    position = np.zeros((len(sampled), len(moving)))
+    position[:, moving] = sampled.flatten().to_numpy().reshape(len(position), -1)
+    parameters, _ = parameters_from(design.split(position), design, np)
+    divergences = sum(pa.array(chain["diverging"])[tune:].true_count for chain in statistics)
+    return state_from(history, parameters, sampler.chains, rng), divergences
 
 
 def state_from(
     history: History, parameters: Parameters, chains: int, rng: np.random.Generator
 ) -> State:
     """Complete equally weighted draws with the parts that were integrated out."""
-    coefficients, level = zip(
-        *((terms, path[:, -1].copy()) for terms, path in draw_baselines(history, parameters, rng)),
-        strict=True,
-    )
-    log_weights = np.zeros(len(parameters.bias))
-    return State(
-        history, parameters, log_weights, np.stack(level, 1), np.stack(coefficients, 1), chains
-    )
+    # Without drift there is one knot, which stands for them all.
+    n_knots = len(knot_basis(history.data.first_week, history.data.n_weeks))
+    effect = parameters.effect.repeat(n_knots // parameters.effect.shape[-1], axis=-1)
+    parameters = parameters._replace(effect=effect)
+    media = apparent_media(history, parameters, history.spend_with_lead_in)
+    level, coefficients = last_baselines(history, parameters, media, rng)
+    ancestors = np.arange(len(level))
+    return State(history, parameters, np.zeros(len(level)), level, coefficients, ancestors, chains)

@@ -6,11 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from liftline.config.model import ModelSettings
+from liftline.config.model import ChannelModel, ModelSettings
 from liftline.model.baseline import Baseline, regressors
 from liftline.model.dataset import Dataset
+from liftline.model.drift import knot_basis
+from liftline.model.priors import PriorArrays, forms_of, priors_of
 from liftline.model.scales import Scales
-from liftline.model.transforms import with_lead_in
+from liftline.model.transforms import Forms, with_lead_in
 from liftline.model.yardsticks import Yardsticks
 
 
@@ -22,9 +24,27 @@ class History:
     model: ModelSettings
 
     @classmethod
-    def of(cls, data: Dataset, model: ModelSettings, scales: Scales | None = None) -> Self:
-        scales = scales or Scales.measure(data)
+    def of(cls, data: Dataset, model: ModelSettings) -> Self:
+        scales = Scales.measure(data)
         return cls(data, scales, Yardsticks.measure(data, scales, model), model)
+
+    @cached_property
+    def channel_models(self) -> list[ChannelModel]:
+        return [self.model.of_channel(name) for name in self.data.channels]
+
+    @cached_property
+    def forms(self) -> Forms:
+        return forms_of(self.channel_models, self.model.max_lag_weeks)
+
+    @cached_property
+    def priors(self) -> PriorArrays:
+        return priors_of(self)
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """(knot, week). Without drift, one knot serves every week."""
+        basis = knot_basis(self.data.first_week, self.data.n_weeks)
+        return basis if self.model.drift else np.ones((1, self.data.n_weeks))
 
     @property
     def typical_spend(self) -> np.ndarray:

@@ -7,21 +7,21 @@ standard Normals, whose transforms here are their priors.
 
 from math import e, log1p
 from types import ModuleType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from liftline.model.design import Design, Structure
 from liftline.model.drift import KNOT_SPACING_WEEKS
 from liftline.model.transforms import Tensor
 
-RETENTION_LOGIT_MEAN = -0.8  # median retention 0.31, and 90% within 0.08 to 0.70
+if TYPE_CHECKING:
+    from liftline.model.design import Design
+
 BETWEEN_SD = 0.03  # median; slight, so that studies that agree lose next to nothing
 BETWEEN_LOG_SD = 1.5
 NOISE_LOG_SD = 0.5
-LEVEL_TO_NOISE = 0.2  # median ratio of the level's weekly step to the noise
 LEVEL_TO_NOISE_LOG_SD = 0.7
 
-# These shape the coordinates and leave the posterior as it is. Units: the typical return.
-STRENGTH_KNEE = 0.5  # the total is linear in `strength` below this, exponential above
+# These shape the coordinates and leave the posterior as it is. Units: the prior's median return.
+STRENGTH_KNEE = 0.2  # with little bias, the total is linear in `strength` below this
 EFFECT_FLOOR = 0.3  # about where the effect sits when the total is nil or negative
 SPLIT_TAIL = 0.5  # log effect per unit of `split`, far from zero
 
@@ -30,7 +30,9 @@ class Parameters(NamedTuple):
     """Leading axes, if any, are draws."""
 
     retention: Tensor  # (..., channel)
+    delay: Tensor  # (..., channel), in weeks; only delayed adstock reads it
     half_saturation: Tensor  # (..., channel), in multiples of typical spend
+    exponent: Tensor  # (..., channel); only Hill saturation reads it
     effect: Tensor  # (..., channel, knot): return on typical spend
     drift_sd: Tensor  # (..., channel): weekly SD of the log effect
     bias: Tensor  # (..., channel): apparent return that spend does not cause
@@ -38,41 +40,44 @@ class Parameters(NamedTuple):
     noise_sd: Tensor  # (..., cell), on the model scale
     level_sd: Tensor  # (..., cell), on the model scale
 
+    @property
+    def shapes(self) -> tuple[Tensor, ...]:
+        """Everything about a response but its height, in the order that the kernels take."""
+        return self.retention, self.delay, self.half_saturation, self.exponent
+
 
 def parameters_from(
-    free: dict[str, Tensor], structure: Structure, design: Design, xp: ModuleType
+    free: dict[str, Tensor], design: "Design", xp: ModuleType
 ) -> tuple[Parameters, Tensor]:
-    """Also returns the log Jacobian to (log first effect, bias). `xp` is NumPy or PyTensor."""
+    """Also returns the log Jacobian to (log first effect, bias over its scale)."""
     priors = design.priors
-    zeros = xp.zeros_like(free["strength"])
 
-    if structure.drift:
-        drift_sd = priors.weekly_drift * drift_multiple(free["drift"], xp)
-        walk = free["drift_steps"].cumsum(axis=-1) * drift_sd[..., None] * KNOT_SPACING_WEEKS**0.5
-        growth = xp.exp(xp.concatenate([zeros[..., None], walk], axis=-1))
-    else:
-        drift_sd = zeros
-        growth = zeros[..., None] + xp.ones_like(design.weekly.basis[:, 0])
+    def normal(name: str, pair: Tensor) -> Tensor:
+        return pair[0] + pair[1] * free[name]
 
-    if structure.bias:
-        effect, bias, log_jacobian = _split_total(
-            free["strength"], free["split"], priors.bias_scale, xp
-        )
-    else:
-        effect, bias, log_jacobian = xp.exp(free["strength"]), zeros, zeros
+    shared = priors.shared_drift
+    pace = xp.sqrt(shared) * free["shared_drift"] + xp.sqrt(1 - shared) * free["drift"]
+    drift_sd = priors.fixed_drift + priors.learned_drift * _drift_multiple(pace, xp)
+    walk = free["drift_steps"].cumsum(axis=-1) * drift_sd[..., None] * KNOT_SPACING_WEEKS**0.5
+    growth = xp.exp(xp.concatenate([xp.zeros_like(drift_sd)[..., None], walk], axis=-1))
+
+    effect, bias, log_jacobian = _split_total(free, design, xp)
 
     # The data fixes the variance of weekly changes, 2 noise^2 + level^2, better than either part.
-    ratio = LEVEL_TO_NOISE * xp.exp(LEVEL_TO_NOISE_LOG_SD * free["level_step"])
-    roughness = design.weekly.rough_noise * xp.exp(NOISE_LOG_SD * free["noise"])
-    noise_sd = roughness / xp.sqrt(1 + ratio**2 / 2)
+    ratio = priors.level_to_noise * xp.exp(LEVEL_TO_NOISE_LOG_SD * free["level_step"])
+    noise_sd = (
+        design.weekly.rough_noise * xp.exp(NOISE_LOG_SD * free["noise"]) / xp.sqrt(1 + ratio**2 / 2)
+    )
 
     parameters = Parameters(
-        retention=1 / (1 + xp.exp(-RETENTION_LOGIT_MEAN - free["carry_over"])),
-        half_saturation=xp.exp(priors.half_saturation_log_sd * free["saturation"]),
+        retention=1 / (1 + xp.exp(-normal("carry_over", priors.retention))),
+        delay=xp.exp(normal("delay", priors.delay)),
+        half_saturation=xp.exp(normal("saturation", priors.half_saturation)),
+        exponent=xp.exp(normal("steepness", priors.exponent)),
         # `effect` is the mean over time, which the data fixes better than the first knot.
-        effect=(priors.typical_return * effect / growth.mean(axis=-1))[..., None] * growth,
+        effect=(effect / growth.mean(axis=-1))[..., None] * growth,
         drift_sd=drift_sd,
-        bias=priors.typical_return * bias,
+        bias=bias,
         between_sd=BETWEEN_SD * xp.exp(BETWEEN_LOG_SD * free["between_studies"]),
         noise_sd=noise_sd,
         level_sd=ratio * noise_sd,
@@ -80,30 +85,41 @@ def parameters_from(
     return parameters, log_jacobian
 
 
-def drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:
+def _drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:
     """Median 1, and shaped much like a half-Normal.
 
     It must reach down to nil. Otherwise a return that holds steady could only be bias, which
     does not drift.
     """
-    return xp.logaddexp(0, 1 + 2 * standard_normal) / log1p(e)
+    return xp.log1p(xp.exp(1 + 2 * standard_normal)) / log1p(e)
 
 
 def _split_total(
-    strength: Tensor, split: Tensor, bias_scale: Tensor, xp: ModuleType
+    free: dict[str, Tensor], design: "Design", xp: ModuleType
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Divide the total that the data sees into a positive effect and a heavy-tailed bias.
 
     Near zero, `split` moves the bias by its own scale. Far out, it moves the log effect. Sampled
     directly, the pair forms an L-shaped ridge on which NUTS diverges.
     """
-    total = STRENGTH_KNEE * xp.sinh(strength)
-    positive_part = (total + xp.sqrt(total**2 + bias_scale**2)) / 2
-    centre = xp.sqrt(positive_part**2 + EFFECT_FLOOR**2)
-    width = bias_scale / xp.sqrt(bias_scale**2 + (SPLIT_TAIL * centre) ** 2)
-    offset = width * xp.sinh(split)
-    effect = centre * xp.exp(SPLIT_TAIL * xp.arcsinh(offset))
-    jacobian = (STRENGTH_KNEE * xp.cosh(strength) * SPLIT_TAIL * width * xp.cosh(split)) / xp.sqrt(
-        1 + offset**2
+    priors, tilt, split = design.priors, design.weekly.tilt, free["split"]
+    unit, has_bias = xp.exp(priors.log_return[0]), priors.has_bias
+    scale = priors.bias_scale / unit
+    log_tilt = (
+        tilt[0] * free["carry_over"] + tilt[1] * free["saturation"] + tilt[2] * free["steepness"]
     )
-    return effect, total - effect, xp.log(jacobian)
+    knee = xp.sqrt(STRENGTH_KNEE**2 + (2 * scale) ** 2) * xp.exp(log_tilt)
+    total = knee * xp.sinh(free["strength"])
+
+    # The wider the bias may be, the less the effect follows the total, and the more its peers.
+    unseen = scale**2 / (2 + scale**2)
+    positive_part = (1 - unseen) * (total + xp.sqrt(total**2 + scale**2)) / 2
+    with_peers = unseen * priors.is_pooled * priors.typical_return_log_sd * free["shared_return"]
+    centre = xp.sqrt(positive_part**2 + EFFECT_FLOOR**2)
+    width = 1 / xp.sqrt(scale**2 + (SPLIT_TAIL * centre) ** 2)
+    offset = scale * width * xp.sinh(split)
+    log_effect = xp.log(centre) + with_peers + SPLIT_TAIL * xp.arcsinh(offset)
+    jacobian = knee * xp.cosh(free["strength"]) * width * xp.cosh(split) / xp.sqrt(1 + offset**2)
+
+    effect = xp.exp(has_bias * log_effect + (1 - has_bias) * (free["strength"] + log_tilt))
+    return unit * effect, unit * has_bias * (total - effect), has_bias * xp.log(jacobian)

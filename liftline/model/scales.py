@@ -57,21 +57,6 @@ class Scales:
             for role, names, centre, scale in blocks
         ).reset_index()
 
-    @classmethod
-    def from_table(cls, table: pd.DataFrame, data: Dataset) -> Self:
-        indexed = table.set_index(["variable", "cell"])
-
-        def block(names: tuple[str, ...], column: str = "scale") -> np.ndarray:
-            values = indexed.loc[_by_variable_and_cell(names, data), column].to_numpy(float)
-            return values.reshape(len(names), len(data.cells))
-
-        return cls(
-            target=block((data.target_name,))[0],
-            spend=block(data.channels),
-            control_centre=block(data.control_names, "centre"),
-            control=block(data.control_names),
-        )
-
 
 def _by_variable_and_cell(names: tuple[str, ...], data: Dataset) -> pd.MultiIndex:
     return pd.MultiIndex.from_product([names, data.cells], names=["variable", "cell"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,12 @@ from scipy.special import softmax
 from liftline.model.baseline import LEVEL_TERMS
 from liftline.model.drift import knot_basis
 from liftline.model.history import History
+from liftline.model.kernels import carry_draws, saturate_draws
 from liftline.model.parameters import Parameters
-from liftline.model.transforms import adstock, geometric_weights, hill, lag_matrix
+from liftline.model.transforms import plain
 
 SUMMARY_DRAWS = 2000  # more would cost time and add little: they are autocorrelated
+ENDLESS = 1e50
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class State:
     log_weights: np.ndarray  # (draw,)
     level: np.ndarray  # (draw, cell): in the last week, on the model scale
     coefficients: np.ndarray  # (draw, cell, term): of the baseline, on the model scale
+    ancestors: np.ndarray  # (draw,): which of the last refit's draws each descends from
     chains: int
 
     @property
@@ -41,18 +45,21 @@ class State:
         data = self.history.data
         return self.parameters.effect @ knot_basis(data.first_week, data.n_weeks)[:, -1]
 
-    def resampled(self, n_draws: int = SUMMARY_DRAWS) -> Self:
-        """At most `n_draws` of equal weight, taken systematically, for plain summaries."""
+    def resampled(self, n_draws: int = SUMMARY_DRAWS, offset: float = 0.25) -> Self:
+        """At most `n_draws` of equal weight, taken systematically from `offset` in [0, 1)."""
         n_draws = min(n_draws, self.n_draws)
-        marks = (np.arange(n_draws) + 0.25) / n_draws
-        chosen = np.searchsorted(np.cumsum(softmax(self.log_weights)), marks)
+        if n_draws == self.n_draws and not self.log_weights.any():
+            return self
+        marks = (np.arange(n_draws) + offset) / n_draws
+        chosen = np.searchsorted(np.cumsum(softmax(self.log_weights))[:-1], marks)
         return replace(
             self,
             parameters=Parameters._make(values[chosen] for values in self.parameters),
             log_weights=np.zeros(n_draws),
             level=self.level[chosen],
             coefficients=self.coefficients[chosen],
-            chains=1,
+            ancestors=self.ancestors[chosen],
+            chains=self.chains if n_draws == self.n_draws else 1,
         )
 
     def curve(self, channel: int, cell: int) -> "Curve":
@@ -76,29 +83,32 @@ class Curve:
         """(max_lag_weeks + week,) as recorded, after its lead-in."""
         return self.history.spend_with_lead_in[self.channel, self.cell]
 
-    def effect(self, n_weeks: int) -> np.ndarray:
+    def effect(self, n_weeks: int, plus: np.ndarray | float = 0) -> np.ndarray:
         """(draw, week) from the first week. Past the last knot's week, it holds its value."""
-        knots = self.parameters.effect[:, self.channel]
+        knots = self.parameters.effect[:, self.channel] + plus
         basis = knot_basis(self.history.data.first_week, n_weeks)
         basis[knots.shape[1] - 1] = basis[knots.shape[1] - 1 :].sum(axis=0)
         return knots @ basis[: knots.shape[1]]
 
     def carried(self, spend: np.ndarray) -> np.ndarray:
         """(max_lag_weeks + week,) spend to its adstock (draw, week)."""
-        max_lag = self.history.model.max_lag_weeks
-        retention = self.parameters.retention[:, self.channel]
-        weights = geometric_weights(retention, np.arange(max_lag + 1))
-        return adstock(np.ascontiguousarray(lag_matrix(spend, max_lag)), weights)
+        (form, _), (retention, delay, _, _) = self._form_and_shape
+        return carry_draws(plain(spend), form, int(self.history.forms.n_lags), retention, delay)
 
     def saturated(self, carried: np.ndarray) -> np.ndarray:
         """(draw, point): the target that adstocked spend brings, at a return of 1."""
+        (_, form), (_, _, half, exponent) = self._form_and_shape
         typical = self.history.typical_spend[self.channel, self.cell]
-        half_saturation = self.parameters.half_saturation[:, self.channel, None]
-        return typical * hill(carried / typical, half_saturation, self.history.model.hill_exponent)
+        return saturate_draws(plain(np.atleast_2d(carried)), form, half, exponent, typical)
 
     def response(self, spend: np.ndarray) -> np.ndarray:
         """(max_lag_weeks + week,) spend to (draw, week), at a return of 1."""
         return self.saturated(self.carried(spend))
+
+    @cached_property
+    def _form_and_shape(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        shape = [plain(values[:, self.channel]) for values in self.parameters.shapes]
+        return self.history.forms.codes[self.channel], shape
 
 
 def effective_sample_size(log_weights: np.ndarray) -> float:
@@ -111,6 +121,15 @@ def curves_of(history: History, parameters: Parameters) -> Iterator[Curve]:
         yield Curve(history, parameters, channel, cell)
 
 
+def ceilings(history: History, parameters: Parameters) -> np.ndarray:
+    """(draw, channel): the response to endless spend, over that to typical spend."""
+    by_channel = [
+        Curve(history, parameters, channel, 0).saturated(ENDLESS * typical) / typical
+        for channel, typical in enumerate(history.typical_spend[:, :1])
+    ]
+    return np.hstack(by_channel)
+
+
 def apparent_media(history: History, parameters: Parameters, spend: np.ndarray) -> np.ndarray:
     """(cell, draw, week), scaled: all that moves with `spend`, bias included.
 
@@ -119,18 +138,27 @@ def apparent_media(history: History, parameters: Parameters, spend: np.ndarray) 
     n_weeks = spend.shape[-1] - history.model.max_lag_weeks
     media = np.zeros((spend.shape[1], len(parameters.bias), n_weeks))
     for curve in curves_of(history, parameters):
-        apparent_return = curve.effect(n_weeks) + parameters.bias[:, curve.channel, None]
-        media[curve.cell] += apparent_return * curve.response(spend[curve.channel, curve.cell])
+        apparent = curve.effect(n_weeks, plus=parameters.bias[:, curve.channel, None])
+        apparent *= curve.response(spend[curve.channel, curve.cell])
+        media[curve.cell] += apparent
     return media / history.scales.target[:, None, None]
 
 
 def draw_baselines(
-    history: History, parameters: Parameters, rng: np.random.Generator
+    history: History, parameters: Parameters, media: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each cell's coefficients (draw, term) and level (draw, week), on the model scale."""
     target = history.scales.scale_target(history.data.target)
-    media = apparent_media(history, parameters, history.spend_with_lead_in)
     for cell, baseline in enumerate(history.baselines):
         noise_sd, level_sd = parameters.noise_sd[:, cell], parameters.level_sd[:, cell]
         coefficients, walk = baseline.draw(target[cell] - media[cell], noise_sd, level_sd, rng)
         yield coefficients, walk + coefficients[:, LEVEL_TERMS] @ baseline.terms[:, LEVEL_TERMS].T
+
+
+def last_baselines(
+    history: History, parameters: Parameters, media: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `level` and `coefficients` of a state."""
+    drawn = draw_baselines(history, parameters, media, rng)
+    level, coefficients = zip(*((path[:, -1].copy(), terms) for terms, path in drawn), strict=True)
+    return np.stack(level, 1), np.stack(coefficients, 1)

@@ -19,6 +19,7 @@ MAX_MEDIA_SHARE = 0.4
 INTERCEPT_SD = 1.0  # the target's maximum
 TERM_SD_IN_TARGET_SDS = 0.5
 MIN_NOISE = 1e-4  # keeps the decomposition well conditioned on noiseless data
+MIN_SWING = 0.1  # as a share of typical spend
 MIN_SPARE_WEEKS = 10  # a regression with fewer degrees of freedom says little about noise
 
 
@@ -28,6 +29,7 @@ class Yardsticks:
 
     typical_spend: np.ndarray  # (channel, cell): the median week on air, which no spike moves
     typical_return: np.ndarray  # (): the prior's median, in business units
+    telling_return: np.ndarray  # (channel,): at this return, its swings would match the noise
     noise: np.ndarray  # (cell,): a rough noise SD
     term_sd: np.ndarray  # (cell, term): prior SDs of baseline coefficients at that noise
 
@@ -49,9 +51,13 @@ class Yardsticks:
         seasonal = 1 / np.sqrt(np.arange(1, harmonics + 1))
         shape = np.concatenate([[1.0], seasonal, seasonal, np.ones(len(controls))])
         spread = TERM_SD_IN_TARGET_SDS * np.maximum(target.std(axis=-1), MIN_NOISE)
+        typical = np.reshape([_median_on_air(s) for cells in spend for s in cells], spend.shape[:2])
         return cls(
-            typical_spend=np.apply_along_axis(_median_on_air, -1, spend),
+            typical_spend=typical,
             typical_return=np.array(model.priors.typical_return or _default_return(data)),
+            telling_return=_telling_return(
+                spend / typical[..., None], typical * scales.spend, np.array(noise) * scales.target
+            ),
             noise=np.array(noise),
             term_sd=np.insert(np.outer(spread, shape), 0, INTERCEPT_SD, axis=1),
         )
@@ -61,6 +67,13 @@ def _default_return(data: Dataset) -> float:
     """The usual return on money, unless the target is too small for that, as conversions are."""
     target, spend = np.abs(data.target).sum(), data.spend.sum()
     return min(MONEY_RETURN, MAX_MEDIA_SHARE * target / spend) if target and spend else MONEY_RETURN
+
+
+def _telling_return(relative: np.ndarray, typical: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """From `relative` spend (channel, cell, week), and the others in business units."""
+    saturated = 2 * relative / (1 + relative)  # so that no spike counts for much
+    swing = typical * np.maximum(saturated.std(axis=-1), MIN_SWING)
+    return relative.any(axis=(1, 2)) * np.linalg.norm(noise) / np.linalg.norm(swing, axis=1)
 
 
 def _median_on_air(spend: np.ndarray) -> float:

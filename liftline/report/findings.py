@@ -103,7 +103,7 @@ def _studies(tables: Tables) -> Answer:
 def _trust(tables: Tables) -> Answer:
     text = ""
     scores = tables.get(BACKTEST_SCORES)
-    scores = None if scores is None else scores[scores["subject"] == "target"]
+    scores = None if scores is None else scores.query("subject == 'target' and horizon_weeks == 1")
     if scores is not None and scores["mape"].count():
         error = scores.set_index("model")["mape"]
         text = (

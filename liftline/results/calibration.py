@@ -49,7 +49,7 @@ def _state_without(state: State, entry: Weighed, in_use: list[Weighed], seed: in
     if leaves_others_unchanged and share < MAX_PRECISION_SHARE:
         is_pooled = np.array([n_studies_of[change.channel] > 1 for change in study.changes])
         arrays = study_arrays([entry], state.history)._replace(is_pooled=is_pooled)
-        by_row = lifts_by_row(arrays, state.parameters, state.history.model)
+        by_row = lifts_by_row(arrays, state.parameters, state.history)
         log_weights = -log_factors(arrays, by_row, state.parameters.between_sd, np, gammaln)[:, 0]
         if effective_sample_size(log_weights) >= MIN_ESS_SHARE * state.n_draws:
             return replace(state, log_weights=log_weights).resampled()

@@ -17,6 +17,10 @@ CONFLICT_ALARM_Z = 2.58  # a sound model raises one false alarm in a hundred
 REFERENCE_ALARM_RATIO = 1.33
 BIAS_ALARM_RATIO = 0.5
 LEAST_USUAL_SPEND_SHARE = 0.005
+PREDICTED = {
+    "target": ("weeks predicted one ahead", "look for a missing control"),
+    "experiments": ("studies predicted before their report", "check the studies' standard errors"),
+}
 
 
 def findings_in(checks: pd.DataFrame) -> Iterator[Finding]:
@@ -50,9 +54,12 @@ def conflict_findings(effects: pd.DataFrame) -> Iterator[Finding]:
 def bias_findings(state: State, prior_store: pd.DataFrame) -> Iterator[Finding]:
     """Without a study, only the priors decide how much of an apparent return is bias."""
     tested = set(prior_store.loc[prior_store["weight"] > 0, "channel"])
+    state = state.resampled()
     effects, biases = state.current_effect.mean(axis=0), state.parameters.bias.mean(axis=0)
-    for channel, effect, bias in zip(state.history.data.channels, effects, biases, strict=True):
-        if channel not in tested and abs(bias) > BIAS_ALARM_RATIO * effect:
+    alarms = np.maximum(BIAS_ALARM_RATIO * effects, state.parameters.bias.std(axis=0))
+    channels = state.history.data.channels
+    for channel, effect, bias, alarm in zip(channels, effects, biases, alarms, strict=True):
+        if channel not in tested and abs(bias) > alarm:
             message = (
                 f"The weekly data shows a return of {rounded(effect + bias)}, but the model "
                 f"credits {rounded(effect)} and puts the gap down to demand. "
@@ -61,20 +68,20 @@ def bias_findings(state: State, prior_store: pd.DataFrame) -> Iterator[Finding]:
             yield Finding("bias_is_small", channel, "warn", bias, message)
 
 
-def coverage_finding(scores: pd.DataFrame) -> Finding:
-    check, subject = "interval_coverage", "target"
-    scores = scores[scores["subject"] == subject]
-    if scores.empty:
-        return Finding(check, subject, "unknown", None, "No backtest was run.")
-    score = scores[scores["model"] == "liftline"].iloc[0]
-    fact = f"95% intervals covered {score.picp:.0%} of {score.folds} weeks predicted one ahead."
-    status, meaning = {
-        "calibrated": ("pass", ""),
-        "overconfident": ("warn", " They are too narrow: look for a missing control."),
-        "underconfident": ("warn", " They are wider than they need to be."),
-        "unknown": ("unknown", " That is too few weeks to judge."),
-    }[score.verdict]
-    return Finding(check, subject, status, score.picp, fact + meaning)
+def coverage_findings(scores: pd.DataFrame) -> Iterator[Finding]:
+    check, own = "interval_coverage", scores.query("model == 'liftline' and horizon_weeks == 1")
+    if "target" not in set(own["subject"]):
+        yield Finding(check, "target", "unknown", None, "No backtest was run.")
+    for score in own[own["subject"].isin(PREDICTED)].itertuples():
+        what, mend = PREDICTED[score.subject]
+        status, meaning = {
+            "calibrated": ("pass", ""),
+            "overconfident": ("warn", f" They are too narrow: {mend}."),
+            "underconfident": ("warn", " They are wider than they need to be."),
+            "unknown": ("unknown", " That is too few to judge."),
+        }[score.verdict]
+        fact = f"95% intervals covered {score.picp:.0%} of {score.folds} {what}."
+        yield Finding(check, score.subject, status, score.picp, fact + meaning)
 
 
 def reference_finding(data: Dataset, plan: Plan) -> Finding:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from liftline.evidence.arms import tested_range
 from liftline.evidence.likelihood import study_arrays
@@ -13,8 +13,10 @@ from liftline.evidence.store import Weighed, weigh
 from liftline.evidence.study import Study
 from liftline.model.fit import quick_state
 from liftline.model.history import History
-from liftline.model.parameters import Parameters, drift_multiple
+from liftline.model.parameters import Parameters
 from liftline.model.state import State
+from liftline.results.beliefs import prior_of
+from liftline.results.prior_dominance import variance_given_the_others
 from liftline.results.replay import lifts_by_row
 from liftline.rounding import rounded
 from liftline.weeks import generator_for
@@ -30,6 +32,8 @@ def identification_table(state: State, studies: Sequence[Study], seed: int) -> p
     in_use = [w for study in studies if (w := weigh(study, data, history.model)).weight > 0]
     rng = generator_for(seed, data.last_week, "without studies")
     uncalibrated = quick_state(history, [], rng) if in_use else state
+    prior_knots = np.log(prior_of(history).effect)
+    by_prior = variance_given_the_others(prior_knots @ history.basis[:, -1])
 
     rows = []
     for index, channel in enumerate(data.channels):
@@ -40,9 +44,7 @@ def identification_table(state: State, studies: Sequence[Study], seed: int) -> p
         strengths = _curve_directions(state, index, own)
         rows.append(
             {"channel": channel, "studies": len(own), "directions_pinned": (strengths > 1).sum()}
-            | _sources_of_precision(
-                _prior_variance(history), with_data, with_all, is_tested=bool(own)
-            )
+            | _sources_of_precision(by_prior[index], with_data, with_all, is_tested=bool(own))
             | _spend_coverage(history, channel, own)
         )
     return pd.DataFrame(rows)
@@ -60,15 +62,6 @@ def ridges_table(state: State) -> pd.DataFrame:
         columns = {"channel": data.channels, "loading": loading, "variance": variances[-rank]}
         frames.append(pd.DataFrame(columns).assign(rank=rank))
     return pd.concat(frames)
-
-
-def _prior_variance(history: History) -> float:
-    """Of today's log effect, given the other channels': what pooling lends counts as prior."""
-    priors, n_others = history.model.priors, len(history.data.channels) - 1
-    of_mean = 1 / (priors.typical_return_log_sd**-2 + n_others / priors.channel_log_sd**2)
-    drift_sd = priors.weekly_drift * drift_multiple(ndtri(np.linspace(0.005, 0.995, 100)), np)
-    weekly = history.model.drift * np.mean(drift_sd**2)
-    return priors.channel_log_sd**2 + of_mean + weekly * history.data.n_weeks
 
 
 def _sources_of_precision(
@@ -94,14 +87,15 @@ def _curve_directions(state: State, channel: int, studies: list[Weighed]) -> np.
     """
     if not studies:
         return np.zeros(0)
-    model = state.history.model
+    priors = state.history.priors
     nudged = Parameters._make(np.stack([np.median(p, axis=0)] * 4) for p in state.parameters)
-    nudged.effect[1, channel] *= np.exp(STEP * model.priors.channel_log_sd)
-    nudged.half_saturation[2, channel] *= np.exp(STEP * model.priors.half_saturation_log_sd)
-    nudged.retention[3, channel] = expit(logit(nudged.retention[3, channel]) + STEP)
+    nudged.effect[1, channel] *= np.exp(STEP * priors.log_return[1, channel])
+    nudged.half_saturation[2, channel] *= np.exp(STEP * priors.half_saturation[1, channel])
+    odds = logit(nudged.retention[3, channel]) + STEP * priors.retention[1, channel]
+    nudged.retention[3, channel] = expit(odds)
 
     arrays = study_arrays(studies, state.history)
-    lifts = lifts_by_row(arrays, nudged, model) @ arrays.rows.T * np.sqrt(arrays.weight)
+    lifts = lifts_by_row(arrays, nudged, state.history) @ arrays.rows.T * np.sqrt(arrays.weight)
     return np.linalg.svd((lifts[1:] - lifts[0]) / STEP, compute_uv=False)
 
 

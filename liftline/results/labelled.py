@@ -12,6 +12,8 @@ from liftline.weeks import WEEK
 
 
 def to_arviz(state: State) -> DataTree:
+    """The draws weigh the same, as ArviZ assumes: an updated week's are resampled."""
+    state = state.resampled(state.n_draws)
     history, parameters = state.history, state.parameters
     data, scale = history.data, history.scales.target
     variables = {
@@ -28,6 +30,11 @@ def to_arviz(state: State) -> DataTree:
         "noise_sd": (parameters.noise_sd * scale, ["cell"]),
         "level_sd": (parameters.level_sd * scale, ["cell"]),
     }
+    if history.priors.exponent[1].any():
+        variables["hill_exponent"] = parameters.exponent, ["channel"]
+    if history.priors.delay[1].any():
+        is_delayed = history.priors.delay[1] > 0
+        variables["delay_weeks"] = parameters.delay * is_delayed, ["channel"]
     if history.model.drift:
         variables["drift_sd"] = parameters.drift_sd, ["channel"]
     if history.model.bias:
@@ -40,7 +47,6 @@ def to_arviz(state: State) -> DataTree:
     return az.from_dict(
         {
             "posterior": {name: by_chain(draws) for name, (draws, _) in variables.items()},
-            "sample_stats": {"log_weight": by_chain(state.log_weights)},
             "observed_data": {"target": data.target},
             "constant_data": {
                 "spend": data.spend,

@@ -1,16 +1,18 @@
 """Every table that is published week by week."""
 
 from liftline.tables.attribution import ATTRIBUTION_TABLES
-from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES
+from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES, EXPERIMENT_FOLDS, GAP_AUDIT
 from liftline.tables.decisions import DECISION_TABLES
-from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, RIDGES
+from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, PRIORS, RIDGES
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE, SCALES
 from liftline.tables.results import (
     CHANNEL_RETURNS,
     CONTRIBUTIONS,
+    FORECAST,
     MEDIA_TOTALS,
     MODEL_RUNS,
     RESPONSE_CURVES,
+    WHAT_CHANGED,
 )
 from liftline.tables.verdicts import HEALTH
 
@@ -20,11 +22,16 @@ ESTIMATES = (
     CHANNEL_RETURNS,
     MEDIA_TOTALS,
     RESPONSE_CURVES,
+    WHAT_CHANGED,
+    FORECAST,
     CALIBRATION_EFFECTS,
     IDENTIFICATION,
     RIDGES,
+    PRIORS,
     BACKTEST_FOLDS,
+    EXPERIMENT_FOLDS,
     BACKTEST_SCORES,
+    GAP_AUDIT,
     *ATTRIBUTION_TABLES,
     *DECISION_TABLES,
 )

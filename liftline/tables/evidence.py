@@ -1,11 +1,11 @@
 """What the experiments changed, and what they leave open."""
 
-from liftline.tables.columns import CHANNEL, STUDY_ID
+from liftline.tables.columns import CHANNEL, STUDY_ID, estimate
 from liftline.tables.schema import COUNT, NUMBER, TEXT, Column, Table
 
 CALIBRATION_EFFECTS = Table(
     "calibration_effects",
-    "What each study changed: the posterior with every other study, and with all of them.",
+    "What each study changed at the last refit: the posterior without it, and with it.",
     ("id", "channel"),
     (
         STUDY_ID,
@@ -33,7 +33,7 @@ CALIBRATION_EFFECTS = Table(
 
 IDENTIFICATION = Table(
     "identification",
-    "What each channel's return rests on, and how much of its curve the studies pin.",
+    "What each channel's return rested on at the last refit, and what the studies pin.",
     ("channel",),
     (
         CHANNEL,
@@ -63,5 +63,19 @@ RIDGES = Table(
         CHANNEL,
         Column("loading", NUMBER, "The channel's part in it. Opposite signs trade off."),
         Column("variance", NUMBER, "Along it, in standardised returns; 1 means no ridge."),
+    ),
+)
+
+PRIORS = Table(
+    "priors",
+    "Each channel's priors in business terms, beside the posterior.",
+    ("channel", "parameter"),
+    (
+        CHANNEL,
+        Column("parameter", TEXT, "The quantity; `reading` says what it means."),
+        Column("source", TEXT, "Where its prior was stated.", allowed=("default", "settings")),
+        *estimate("prior", "Its median before any evidence."),
+        *estimate("posterior", "Its median now.", prefix=""),
+        Column("reading", TEXT, "Both, in a sentence."),
     ),
 )

@@ -1,7 +1,7 @@
 """The fit, and what it says media caused."""
 
 from liftline.tables.columns import CELL, CHANNEL, STORE_VERSION, WEEK_DATE, estimate
-from liftline.tables.schema import COUNT, FLAG, NUMBER, TEXT, Column, Table
+from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
 
 MODEL_RUNS = Table(
     "model_runs",
@@ -10,14 +10,18 @@ MODEL_RUNS = Table(
     (
         Column("method", TEXT, "How the posterior was reached.", allowed=("refit", "update")),
         Column("reason", TEXT, "Why that method."),
+        Column("triggers", TEXT, "The refit rules that applied, by name.", nullable=True),
+        Column("refit_week", DATE, "The last refit, whose diagnostics an update repeats."),
         STORE_VERSION,
         Column("max_rhat", NUMBER, "Largest R-hat; null if the chains never moved.", nullable=True),
         Column("min_ess", NUMBER, "Smallest bulk effective sample size.", nullable=True),
         Column("divergences", COUNT, "Divergent draws.", minimum=0),
         Column("draws", COUNT, "Draws over all chains.", minimum=1),
         Column("attempts", COUNT, "Sampler runs, retries included.", minimum=1),
-        Column("particle_ess", NUMBER, "Effective size of the draws' weights.", minimum=0),
-        Column("seconds", NUMBER, "Wall time of the fit.", minimum=0),
+        Column("particle_ess", NUMBER, "Effective size of the weights, before resampling."),
+        Column("ancestral_ess", NUMBER, "How many of the last refit's draws effectively remain."),
+        Column("drift_sd", NUMBER, "Mean weekly SD of log returns.", minimum=0),
+        Column("seconds", NUMBER, "Wall time of the refit or update.", minimum=0),
         Column("min_baseline_share", NUMBER, "Weakest quarter without media, over mean target."),
         Column("max_roas", NUMBER, "Highest return of any channel and window."),
         Column("max_roas_channel", TEXT, "The channel that has it."),
@@ -25,6 +29,8 @@ MODEL_RUNS = Table(
         Column("baseline_is_positive", FLAG, "`min_baseline_share` is not negative."),
         Column("returns_are_plausible", FLAG, "`max_roas` is within its limit."),
         Column("passed", FLAG, "All three hold, so estimates and a plan are published."),
+        Column("model_inputs", TEXT, "Fingerprint of the model, its settings and its code."),
+        Column("study_inputs", TEXT, "Fingerprint of the studies."),
     ),
 )
 
@@ -70,8 +76,46 @@ RESPONSE_CURVES = Table(
     (
         CHANNEL,
         CELL,
-        Column("weekly_spend", NUMBER, "From 0 to 1.5 times the biggest week.", minimum=0),
+        Column("weekly_spend", NUMBER, "From 0 to 1.5 times the usual peak.", minimum=0),
         *estimate("mean", "Target a week, once carry-over has built up.", prefix=""),
         Column("in_observed_range", FLAG, "Between the smallest and biggest week so far."),
+    ),
+)
+
+WHAT_CHANGED = Table(
+    "what_changed",
+    "Each channel's 13-week return against last week's, and the cause.",
+    ("channel", "cell"),
+    (
+        CHANNEL,
+        CELL,
+        Column("roas", NUMBER, "As in `channel_returns`.", nullable=True),
+        Column("previous_roas", NUMBER, "As published for the week before.", nullable=True),
+        Column("change", NUMBER, "Their difference.", nullable=True),
+        Column("change_in_sds", NUMBER, "That, against last week's uncertainty.", nullable=True),
+        Column(
+            "cause",
+            TEXT,
+            "`new_week`, `no_previous_week`, or those of `restated_data`, `new_study` and "
+            "`changed_settings` that apply.",
+        ),
+    ),
+)
+
+FORECAST = Table(
+    "forecast",
+    "The target in each week of the plan's horizon.",
+    ("date", "cell"),
+    (
+        WEEK_DATE,
+        CELL,
+        *estimate("mean", "In the target's units, noise and drift included.", prefix=""),
+        Column("spend", NUMBER, "The spend assumed, over all channels.", minimum=0),
+        Column(
+            "inputs_from",
+            TEXT,
+            "Whether spend and controls came from the `future` file or are the usual ones.",
+            allowed=("file", "usual", "mixed"),
+        ),
     ),
 )

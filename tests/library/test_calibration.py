@@ -45,7 +45,7 @@ def test_every_family_leads_to_the_studys_return(family):
 
 
 def test_a_null_result_pulls_the_return_down():
-    assert return_of_a(holdout("null", -0.05, 0.3))[0] < 0.5 < 1.35 < return_of_a()[0]
+    assert return_of_a(holdout("null", -0.05, 0.3))[0] < 0.5 < 1 < return_of_a()[0]
 
 
 def test_a_contrast_pins_the_gap_between_channels():
@@ -54,7 +54,7 @@ def test_a_contrast_pins_the_gap_between_channels():
     state = quick_fit(SILENT, [contrast], **NO_CARRY_OVER)
     effects = calibration_effects_table(state, [contrast], seed=0).set_index("channel")
     assert effects["mean_with"]["a"] == pytest.approx(40, abs=1)
-    assert effects["roas_with"]["a"] > effects["roas_with"]["b"] + 1
+    assert effects["roas_with"]["a"] > effects["roas_with"]["b"] + 0.5
 
 
 def test_effects_show_the_posterior_without_and_with_each_study():

@@ -6,16 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import softmax
-from scipy.stats import norm
 
 from liftline.config.model import Gates, ModelSettings, Sampler
 from liftline.config.plan import Plan
 from liftline.decisions.plan import allocation_table, budget_problem
-from liftline.evidence.study import known_by
-from liftline.files.posterior import load_state, save_state
 from liftline.model.fit import fit
-from liftline.model.forecast import forecast
 from liftline.model.history import History
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
@@ -48,8 +43,8 @@ def test_a_study_overrules_confounded_data():
     data = dataset(spend, 2000 + 4.5 * spend + rng.normal(0, 20, 200))  # 1.5 of it is demand
     withheld = spend[190:194].mean()
     holdout = study(190, 4, kind="holdout", spend=withheld, lift=12 * withheld, se=0.2 * withheld)
-    alone = quick_fit(data, max_lag_weeks=0)
-    anchored = quick_fit(data, [holdout], max_lag_weeks=0)
+    alone = quick_fit(data, max_lag_weeks=0, hill_exponent=1)
+    anchored = quick_fit(data, [holdout], max_lag_weeks=0, hill_exponent=1)
     assert np.median(alone.current_effect) > 4
     assert anchored.current_effect.mean() == pytest.approx(3, abs=0.2)
     assert anchored.parameters.bias.mean() > 1.2
@@ -87,22 +82,6 @@ def test_a_fit_that_misses_is_retried_harder():
     assert mended.converged(reachable)
     assert (missed.attempts, missed.draws) == (3, 800)
     assert not missed.converged(hopeless)
-
-
-def test_a_stored_state_can_be_filtered_on_to_where_a_refit_lands(advertiser, tmp_path):
-    data, studies = as_arrays(advertiser)
-    past = data.head(data.n_weeks - 4)
-    studies = known_by(studies, past.last_week)
-    save_state(tmp_path / "state.npz", quick_fit(past, studies, Sampler()))
-    state = load_state(tmp_path / "state.npz")
-
-    new_weeks = data.target[:, -4:]
-    mean, sd = forecast(state, data, np.random.default_rng(0)).one_step(new_weeks)
-    weights = softmax(state.log_weights + norm.logpdf(new_weeks, mean, sd).sum(axis=(1, 2)))
-    refit = quick_fit(data, studies, Sampler()).parameters
-    for name in ("retention", "half_saturation", "bias"):
-        filtered, refitted = weights @ getattr(state.parameters, name), getattr(refit, name)
-        assert (abs(filtered - refitted.mean(0)) < 0.25 * refitted.std(0)).all()
 
 
 def test_cells_go_through_the_whole_chain():

@@ -11,33 +11,59 @@ from scipy import stats
 
 from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
-from liftline.model.baseline import Baseline
+from liftline.model.baseline import Baseline, rotated_variance
 from liftline.model.compiled import compiled_model
-from liftline.model.design import design_of, structure_of
+from liftline.model.design import design_of
 from liftline.model.drift import extend_knots, knot_basis
 from liftline.model.fit import state_from
 from liftline.model.forecast import forecast
 from liftline.model.history import History
 from liftline.model.parameters import parameters_from
 from liftline.model.scales import Scales
-from liftline.model.transforms import adstock, geometric_weights, hill, lag_matrix
+from liftline.model.vector_math import vector_exp, vector_log
 from tests.helpers import MONDAY, dataset, day, known_state, lift_of, study
 
-VARIANTS = [ModelSettings(), ModelSettings(drift=False, bias=False, hill_exponent=0.5)]
+OWN_CHOICES = {
+    "a": {"adstock": "delayed", "hill_exponent": "learned", "prior": {"coefficient": [0.1, 0.4]}},
+    "b": {"adstock": "binomial", "saturation": "logistic", "prior": {"roas": [1, 3]}},
+}
+VARIANTS = {
+    "default": ModelSettings(),
+    "static": ModelSettings(drift=False, bias=False, moving_level=False, hill_exponent=0.5),
+    "own choices": ModelSettings(drift_rate=0.03, channels=OWN_CHOICES),
+}
+LAGS = np.arange(13)
 
 
-@given(st.floats(0, 0.99), st.integers(0, 12))
-def test_adstock_spreads_spend_without_changing_its_total(retention, max_lag):
-    burst = np.pad([5.0], max_lag)
-    weights = geometric_weights(np.array(retention), np.arange(max_lag + 1))
-    carried = adstock(lag_matrix(burst, max_lag), weights)
-    assert carried.sum() == pytest.approx(5)
-    np.testing.assert_allclose(carried[1:], retention * carried[:-1], atol=1e-12)
+def plain_weights(adstock, retention, delay):
+    weights = {
+        "geometric": retention**LAGS,
+        "delayed": retention ** ((LAGS - delay) ** 2),
+        "binomial": (1 - LAGS / 13) ** (1 / retention - 1),
+    }[adstock]
+    return weights / weights.sum()
 
 
+def plain_share(saturation, spend, half, exponent):
+    if saturation == "logistic":
+        return 2 / (1 + np.exp(-np.log(3) * spend / half)) - 1
+    return spend**exponent / (spend**exponent + half**exponent)
+
+
+@pytest.mark.parametrize("adstock", ["geometric", "delayed", "binomial"])
+@given(st.floats(0.01, 0.99), st.floats(0.1, 8))
+def test_adstock_spreads_spend_without_changing_its_total(adstock, retention, delay):
+    state = known_state(dataset(np.ones(9)), 1, retention, delay=delay, adstock=adstock)
+    carried = state.curve(0, 0).carried(np.pad([5.0], 12))[0]
+    np.testing.assert_allclose(carried, 5 * plain_weights(adstock, retention, delay), atol=1e-12)
+
+
+@pytest.mark.parametrize("saturation", ["hill", "logistic"])
 @given(st.floats(0.05, 20), st.floats(0.25, 5))
-def test_hill_is_half_way_at_half_saturation(half, exponent):
-    none, typical, at_half, ceiling = hill(np.array([0, 1, half, 1e50]), half, exponent)
+def test_a_curve_is_half_way_at_half_saturation(saturation, half, exponent):
+    shape = {"half_saturation": half, "saturation": saturation, "hill_exponent": exponent}
+    curve = known_state(dataset(np.ones(9)), 1, **shape).curve(0, 0)
+    none, typical, at_half, ceiling = curve.saturated(np.array([0, 1, half, 1e50]))[0]
     assert none == 0
     assert typical == pytest.approx(1)
     assert at_half == pytest.approx(ceiling / 2)
@@ -48,8 +74,7 @@ def test_scales_are_max_abs_and_population_sd():
     table = Scales.measure(data).to_table(data).set_index("variable")
     assert table["scale"].to_dict() == {"revenue": 8, "a": 4, "b": 1, "z0": 2, "z1": 1}
     assert table["centre"]["z0"] == 3
-    restored = Scales.from_table(table.reset_index(), data)
-    np.testing.assert_array_equal(restored.scale_controls(data.controls)[0, 0], [-1, 1])
+    np.testing.assert_array_equal(Scales.measure(data).scale_controls(data.controls)[0, 0], [-1, 1])
 
 
 @given(st.integers(1, 40), st.integers(0, 30))
@@ -107,36 +132,37 @@ def evaluate(compiled, position):
 
 def plain_density(history, design, tested, position):
     """The model as the docs state it, with dense matrices and a numerical Jacobian."""
-    structure, priors, data = structure_of(history), history.model.priors, history.data
-    names = [name for name in ("strength", "split") if name in structure.free_variables]
-    free = structure.split(position[None], design.sizes)
+    model, priors, data = history.model, history.priors, history.data
+    names = ["strength", "split"] if model.bias else ["strength"]
+    everything = np.zeros((1, len(design.moving())))
+    everything[0, design.moving()] = position
+    free = design.split(everything)
 
     def coordinates(**changed):
-        found = parameters_from(free | changed, structure, design, np)[0]
+        found = parameters_from(free | changed, design, np)[0]
         return found, np.array([np.log(found.effect[0, :, 0]), found.bias[0]])[: len(names)]
 
     parameters, base = coordinates()
     slopes = np.array([(coordinates(**{n: free[n] + 1e-7})[1] - base) / 1e-7 for n in names])
     density = np.linalg.slogdet(slopes.T)[1].sum()
     density += sum(stats.norm.logpdf(free[name]).sum() for name in free if name not in names)
-    pooled = priors.typical_return_log_sd**2 + priors.channel_log_sd**2 * np.eye(2)
-    density += stats.multivariate_normal.logpdf(
-        base[0] - np.log(history.yardsticks.typical_return), cov=pooled
-    )
-    if structure.bias:
-        scale = priors.bias_scale * history.yardsticks.typical_return
-        density += stats.t.logpdf(parameters.bias, 4, scale=scale).sum()
+    if model.bias:
+        density += stats.t.logpdf(parameters.bias, 4, scale=priors.bias_scale).sum()
 
-    residual, power = data.target[0].copy(), structure.hill_exponent
-    for j, spend in enumerate(data.spend[:, 0]):
-        typical, weights = np.median(spend[spend > 0]), parameters.retention[0, j] ** np.arange(13)
-        carried = np.convolve(
-            np.r_[[spend[:4].min()] * 12, spend], weights / weights.sum(), "valid"
-        )
-        half = (parameters.half_saturation[0, j] * typical) ** power
-        shape = carried**power / (carried**power + half) * (typical**power + half) / typical**power
-        effect = parameters.effect[0, j] @ knot_basis(data.first_week, data.n_weeks)
+    residual, log_returns = data.target[0].copy(), base[0].copy()
+    for j, (spend, own) in enumerate(zip(data.spend[:, 0], history.channel_models, strict=True)):
+        retention, delay, half, exponent = (values[0, j] for values in parameters.shapes)
+        typical, weights = np.median(spend[spend > 0]), plain_weights(own.adstock, retention, delay)
+        carried = np.convolve(np.r_[[spend[:4].min()] * 12, spend], weights, "valid")
+        ceiling = 1 / plain_share(own.saturation, 1, half, exponent)
+        shape = ceiling * plain_share(own.saturation, carried / typical, half, exponent)
+        effect = parameters.effect[0, j] @ history.basis
         residual -= (effect + parameters.bias[0, j]) * typical * shape
+        log_returns[j] += np.log(ceiling) if own.prior.coefficient else 0
+    mean, sd = priors.log_return
+    shared = priors.is_pooled * model.priors.typical_return_log_sd * free["shared_return"][0]
+    density += stats.norm.logpdf(log_returns, mean + shared, sd).sum()
+
     baseline, sds = history.baselines[0], (parameters.noise_sd.item(), parameters.level_sd.item())
     covariance = dense_covariance(baseline.terms, baseline.relative_variance, *sds)
     density += stats.multivariate_normal.logpdf(residual / data.target.max(), cov=covariance)
@@ -145,42 +171,67 @@ def plain_density(history, design, tested, position):
     return density + tested.weight * stats.norm.logpdf(tested.study.lift, expected, tested.study.se)
 
 
-@pytest.mark.parametrize("model", VARIANTS, ids=["default", "static"])
+@pytest.mark.parametrize("model", VARIANTS.values(), ids=VARIANTS)
 def test_compiled_density_and_gradient_match_the_plain_model(model):
     history = awkward_history(model)
     row = {"channel": "b", "spend_change": 30, "lift": 150, "se": 20, "credibility": 0.6}
     tested = weigh(study(40, 4, cooldown_weeks=2, **row), history.data, model)
     design = design_of(history, [tested])
-    compiled = compiled_model(structure_of(history), design)
+    compiled = compiled_model(design)
     positions = np.random.default_rng(2).normal(size=(4, compiled.n_dim))
 
-    offsets = [
-        evaluate(compiled, x)[0] - plain_density(history, design, tested, x) for x in positions
-    ]
-    assert np.ptp(offsets) < 1e-4  # equal up to a constant
+    def plain(position):
+        return plain_density(history, design, tested, position)
 
-    steps = 1e-6 * np.eye(compiled.n_dim)
-    rises = [
-        evaluate(compiled, positions[0] + h)[0] - evaluate(compiled, positions[0] - h)[0]
-        for h in steps
-    ]
-    np.testing.assert_allclose(
-        evaluate(compiled, positions[0])[1], np.array(rises) / 2e-6, atol=1e-4
+    # Equal up to a constant, and to the single precision in which the residual is rotated.
+    assert np.ptp([evaluate(compiled, x)[0] - plain(x) for x in positions]) < 2e-3
+    x = positions[0]
+    slopes = [(plain(x + step) - plain(x - step)) / 2e-3 for step in 1e-3 * np.eye(len(x))]
+    np.testing.assert_allclose(evaluate(compiled, x)[1], slopes, atol=2e-3, rtol=1e-3)
+    for extreme in (-2.0, 2.0):
+        assert np.isfinite(evaluate(compiled, np.sign(positions[1]) * extreme)[1]).all()
+
+
+def test_the_integrated_baseline_is_the_plain_pymc_models_marginal():
+    """By Bayes' rule, p(data) = p(data, baseline) / p(baseline | data) at any baseline."""
+    import pymc as pm
+
+    rng = np.random.default_rng(0)
+    terms, residual, prior = rng.normal(size=(12, 2)), rng.normal(size=12), np.array([4.0, 0.5])
+    with pm.Model() as model:
+        coefficients = pm.Normal("coefficients", 0, 0.5 * np.sqrt(prior))
+        level = pm.math.concatenate([[0], pm.Normal("steps", 0, 0.3, shape=11).cumsum()])
+        pm.Normal("residual", terms @ coefficients + level, 0.5, observed=residual)
+    joint = model.compile_logp(mode="FAST_COMPILE")(
+        {"coefficients": np.zeros(2), "steps": np.zeros(11)}
     )
-    for extreme in (-8.0, 8.0):
-        assert np.isfinite(evaluate(compiled, np.sign(positions[1]) * extreme / 4)[1]).all()
+    design = np.hstack([terms, np.tri(12)[:, 1:]])
+    covariance = np.linalg.inv(
+        design.T @ design / 0.25 + np.diag(1 / np.r_[prior / 4, [0.09] * 11])
+    )
+    given_data = stats.multivariate_normal(covariance @ design.T @ residual / 0.25, covariance)
+
+    baseline = Baseline.decompose(terms, prior)
+    sd = np.sqrt(rotated_variance(np.array(0.5), np.array(0.3), baseline.eigenvalues))
+    ours = stats.norm.logpdf(residual @ baseline.rotation, 0, sd).sum()
+    ours += np.linalg.slogdet(baseline.rotation)[1]
+    assert ours == pytest.approx(joint - given_data.logpdf(np.zeros(13)))
 
 
 def test_one_step_forecasts_match_dense_conditioning():
     longer = awkward_history(ModelSettings()).data
     state = known_state(longer.head(50), [0, 0])
-    mean, sd = forecast(state, longer, np.random.default_rng(0)).one_step(longer.target[:, 50:])
+    predicted = forecast(state, longer, np.random.default_rng(0))
+    *_, (mean, variance, density) = predicted.unfolding(longer.target[:, 50:])
 
     terms, prior = state.history.terms(longer, 0), state.history.baselines[0].relative_variance
     covariance = dense_covariance(terms, prior, 1e-3, 1e-4) * state.history.scales.target**2
     gain = np.linalg.solve(covariance[:55, :55], covariance[:55, 55])
     assert mean[0, 0, -1] == pytest.approx(gain @ longer.target[0, :55])
-    assert sd[0, 0, -1] ** 2 == pytest.approx(covariance[55, 55] - gain @ covariance[:55, 55])
+    assert variance.item() == pytest.approx(covariance[55, 55] - gain @ covariance[:55, 55])
+    assert density == pytest.approx(
+        stats.norm.logpdf(longer.target[0, 55], mean, variance**0.5).item()
+    )
 
 
 def test_a_forecast_carries_the_last_burst_through_frozen_scales():
@@ -216,3 +267,9 @@ def test_resampling_follows_the_weights():
 
 def test_a_data_set_knows_its_weeks():
     assert dataset(np.ones(3)).head(2).weeks == [MONDAY, day(1)]
+
+
+@given(st.floats(1e-300, 1e300), st.floats(-700, 700))
+def test_the_vector_log_and_exp_match_numpys(positive, power):
+    assert vector_log(positive) == pytest.approx(np.log(positive), rel=1e-14, abs=1e-15)
+    assert vector_exp(power) == pytest.approx(np.exp(power), rel=1e-12, abs=0)

@@ -49,11 +49,11 @@ def test_contributions_recover_each_part_and_put_bias_in_the_baseline():
 
 
 def test_response_curves_are_in_business_units():
-    state = known_state(dataset([[50, 100, 400], [0, 0, 0]]), [2, 2], half_saturation=1)
+    state = known_state(dataset([[50, 100, 200], [0, 0, 0]]), [2, 2], half_saturation=1)
     curves = response_curves_table(state)
     curve = curves.query("channel == 'a'")
     np.testing.assert_allclose(curve["mean"], 400 * curve.weekly_spend / (curve.weekly_spend + 100))
-    assert list(curve.query("in_observed_range")["weekly_spend"].iloc[[0, -1]]) == [50, 400]
+    assert list(curve.query("in_observed_range")["weekly_spend"].iloc[[0, -1]]) == [50, 200]
     assert list(curves.query("channel == 'b'")["mean"]) == [0]
 
 

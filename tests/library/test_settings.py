@@ -25,7 +25,7 @@ from tests.helpers import ROOT, write_settings
         ({"sources": [{"url": "sqlite:///a.db"}]}, "both `url` and `query`"),
         ({"sources": [{"path": "a", "channel": "tv"}]}, "need `spend_column`"),
         ({"sources": [{"path": "a", "timezone": "Europe/Pari"}]}, "Did you mean 'Europe/Paris'?"),
-        ({"channels": [f"c{n}" for n in range(101)]}, "at most 100"),
+        ({"channels": [f"c{n}" for n in range(101)]}, "limit of 100"),
         ({"output": "s3://bucket"}, "local folders only"),
     ],
 )

@@ -1,0 +1,1 @@
+"""PyMC-Marketing and Meridian, each run by a script in an environment of its own."""

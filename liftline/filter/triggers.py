@@ -1,0 +1,100 @@
+"""The refit rule: what rules out a particle step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from liftline.config.settings import Settings
+from liftline.evidence.study import Study
+from liftline.fingerprint import code_fingerprint, fingerprint
+from liftline.model.dataset import Dataset
+from liftline.model.diagnostics import Diagnostics
+from liftline.model.state import State
+from liftline.weeks import last_day, week_number
+
+REASONS = {
+    "no_predecessor": "The week before has no fit to carry on from.",
+    "changed_settings": "The model or its settings changed.",
+    "restated_data": "Earlier data was restated.",
+    "new_study": "A study was added, changed or retracted.",
+    "study_read_out": "The data now covers a study's read-out.",
+    "first_spend": "A channel has its first spend.",
+    "first_variation": "A control varies for the first time.",
+    "failed_predecessor": "The week before failed a gate.",
+    "asked": "A refit was asked for.",
+    "scheduled": "It is a scheduled refit week.",
+    "collapse": "Too few of the last refit's draws still fit the data.",
+}
+
+
+class Step(NamedTuple):
+    """A week's posterior, and its row of `model_runs`."""
+
+    state: State
+    run: Mapping[str, Any]
+
+
+def triggers_of(
+    previous: Step | None, data: Dataset, studies: Sequence[Study], settings: Settings
+) -> Iterator[str]:
+    """Keys of `REASONS`. A collapse shows only once the step is taken."""
+    if previous is None:
+        yield "no_predecessor"
+        return
+    before, run = previous.state.history.data, previous.run
+    if run["model_inputs"] != model_fingerprint(data, settings):
+        yield "changed_settings"
+    if _is_restated(before, data):
+        yield "restated_data"
+    if run["study_inputs"] != studies_fingerprint(studies):
+        yield "new_study"
+    if any(
+        last_day(before.last_week) < s.read_out_end <= last_day(data.last_week) for s in studies
+    ):
+        yield "study_read_out"
+    yield from firsts(data)
+    if not (run["passed"] and Diagnostics.from_run(run).converged(settings.gates)):
+        yield "failed_predecessor"
+    if week_number(data.last_week) % settings.update.refit_every_weeks == 0:
+        yield "scheduled"
+
+
+def firsts(data: Dataset) -> Iterator[str]:
+    """What the last week shows that earlier ones could give no scale to."""
+    if (data.spend.any(axis=-1) != data.spend[..., :-1].any(axis=-1)).any():
+        yield "first_spend"
+    if (
+        (np.ptp(data.controls, axis=-1) > 0) & (np.ptp(data.controls[..., :-1], axis=-1) == 0)
+    ).any():
+        yield "first_variation"
+
+
+def model_fingerprint(data: Dataset, settings: Settings) -> str:
+    """The same whatever the order of columns and channels in the settings."""
+    model = settings.model
+    return fingerprint(
+        repr((data.target_name, data.channels, data.control_names, settings.seed)),
+        model.model_dump_json(exclude={"channels"}),
+        *(model.of_channel(name).model_dump_json() for name in data.channels),
+        settings.sampler.model_dump_json(),
+        code_fingerprint("model", "evidence"),
+    )
+
+
+def studies_fingerprint(studies: Sequence[Study]) -> str:
+    return fingerprint(*sorted(map(repr, studies)))
+
+
+def _is_restated(before: Dataset, data: Dataset) -> bool:
+    """Of the variables that both have. A new cell restates the whole business."""
+    if (before.first_week, before.cells) != (data.first_week, data.cells):
+        return True
+    old, new = _by_name(before), _by_name(data.head(before.n_weeks))
+    # Summing the same rows in another order changes the last digits.
+    return not all(np.allclose(old[name], new[name], 1e-12, 0) for name in old.keys() & new.keys())
+
+
+def _by_name(data: Dataset) -> dict[str, np.ndarray]:
+    names = (data.target_name, *data.channels, *data.control_names)
+    return dict(zip(names, (data.target, *data.spend, *data.controls), strict=True))

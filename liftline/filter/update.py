@@ -1,0 +1,42 @@
+"""One step of a Rao-Blackwellised particle filter.
+
+    predict   effects drift on by the law that was fitted; adstock carries over from recorded spend
+    update    weight[i] *= p(this week | earlier weeks, draw i)
+
+Given a draw, the baseline is linear and Gaussian, so that density is exact. The weighted draws
+therefore stand for the very posterior that a refit on the same scales would sample.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import log_softmax
+
+from liftline.model.dataset import Dataset
+from liftline.model.forecast import carried_on, given_media
+from liftline.model.state import State, effective_sample_size, last_baselines
+
+RESAMPLE_BELOW = 0.5  # ESS, as a share of the draws
+
+
+def absorb_week(state: State, longer: Dataset, rng: np.random.Generator) -> tuple[State, float]:
+    """Take in the weeks that `longer` adds. Also returns the weights' ESS before any resampling."""
+    parameters, media = carried_on(state, longer, rng)
+    predicted = given_media(state.history, parameters, media, longer)
+    density = predicted.log_density(longer.target[:, state.history.data.n_weeks :])
+    history = replace(state.history, data=longer)
+    level, coefficients = last_baselines(history, parameters, media, rng)
+    log_weights = log_softmax(state.log_weights + density)
+    state = State(
+        history, parameters, log_weights, level, coefficients, state.ancestors, state.chains
+    )
+    ess = effective_sample_size(log_weights)
+    if ess < RESAMPLE_BELOW * state.n_draws:
+        state = state.resampled(state.n_draws, offset=rng.random())
+    return state, ess
+
+
+def ancestral_ess(state: State) -> float:
+    """How many of the refit's draws in effect remain. Resampling hides their loss from the ESS."""
+    weights = np.bincount(state.ancestors, np.exp(log_softmax(state.log_weights)))
+    return float(1 / (weights**2).sum())

@@ -1,0 +1,209 @@
+"""From spend to response: carry-over, then saturation.
+
+    adstock[t] = sum over lags l of w[l] x[t - l],  with w summing to 1 and proportional to
+        geometric  r^l
+        delayed    r^((l - delay)^2)                 (Jin et al., 2017)
+        binomial   (1 - l / lags)^(1 / r - 1)
+    saturation(u) = f(u / half) / f(1 / half),  with f(z) being
+        Hill       z^n / (1 + z^n)
+        logistic   tanh(z atanh(1/2))
+
+Spend is relative to the channel's typical week, and saturation is 1 there. The coefficient in
+front of it is therefore a return on spend, which is what priors and experiments speak of.
+
+Nearly all of Liftline's time goes into these loops. Replays call them directly, and the sampler's
+graph through `ops`. A pullback turns a gradient in a result into gradients in its inputs.
+"""
+
+from math import atanh
+
+import numpy as np
+from numba import njit
+
+from liftline.model.vector_math import OPTIONS, vector_exp, vector_log
+
+kernel = njit(cache=True, **OPTIONS)
+
+GEOMETRIC, DELAYED, BINOMIAL = range(3)
+HILL, LOGISTIC = range(2)
+LOGISTIC_HALF_WAY = atanh(0.5)
+
+
+@kernel
+def respond(
+    spend: np.ndarray,
+    channel: np.ndarray,
+    forms: np.ndarray,
+    n_lags: int,
+    retention: np.ndarray,
+    delay: np.ndarray,
+    half: np.ndarray,
+    exponent: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The response (row, series * week) to `spend` (row, series, n_lags - 1 + week).
+
+    `channel` (row,) indexes the parameters, and `forms` (channel, 2), which names an adstock and a
+    saturation. Also returns each row's ceiling, and the adstock and weights for the pullback.
+    """
+    n_rows, n_weeks = len(channel), spend.shape[2] - n_lags + 1
+    carried = np.zeros((n_rows, spend.shape[1] * n_weeks))
+    response, ceiling = np.empty(carried.shape), np.empty(n_rows)
+    weights = np.empty((n_rows, n_lags))
+    for row in range(n_rows):
+        own = channel[row]
+        _lag_weights(forms[own, 0], retention[own], delay[own], weights[row])
+        for series in range(spend.shape[1]):
+            _carry(spend[row, series], weights[row], carried[row, series * n_weeks :])
+        ceiling[row] = _saturate(
+            forms[own, 1], half[own], exponent[own], 1.0, carried[row], response[row]
+        )
+    return response, ceiling, carried, weights
+
+
+@kernel
+def respond_pullback(
+    spend: np.ndarray,
+    response: np.ndarray,
+    carried: np.ndarray,
+    by_response: np.ndarray,
+    channel: np.ndarray,
+    forms: np.ndarray,
+    retention: np.ndarray,
+    delay: np.ndarray,
+    half: np.ndarray,
+    exponent: np.ndarray,
+    ceiling: np.ndarray,
+    weights: np.ndarray,
+    by_ceiling: np.ndarray,
+) -> np.ndarray:
+    """(4, channel) gradients in the retention, delay, half and exponent."""
+    gradient, slope = np.zeros((4, len(half))), np.empty(response.shape[1])
+    n_lags, n_weeks = weights.shape[1], response.shape[1] // spend.shape[1]
+    for row in range(len(channel)):
+        own, top = channel[row], ceiling[row]
+        form, per_half, power = forms[own, 1], 1 / half[own], exponent[own]
+        # Every gradient follows from the slope in the log of the adstock.
+        total, by_top = 0.0, by_ceiling[row] * top
+        for point in range(len(slope)):
+            steepness = _log_slope(form, response[row, point] / top, per_half * carried[row, point])
+            slope[point] = by_response[row, point] * top * power * steepness
+            total += slope[point]
+            by_top += by_response[row, point] * response[row, point]
+        at_typical = -by_top * top * power * _log_slope(form, 1 / top, per_half)
+        gradient[2, own] -= per_half * (total + at_typical)
+        if power != 1:  # an exponent of exactly 1 is a fixed one
+            by_power = (total + at_typical) * np.log(per_half)
+            for point in range(len(slope)):
+                by_power += slope[point] * vector_log(carried[row, point])
+            gradient[3, own] += by_power / power
+
+        # Below exponent 1 the slope at no spend is infinite, but nothing can move that zero.
+        for point in range(len(slope)):
+            slope[point] /= carried[row, point] if carried[row, point] > 0 else 1.0
+        for lag in range(n_lags):
+            by_weight = 0.0
+            for series in range(spend.shape[1]):
+                later, earlier = slope[series * n_weeks :], spend[row, series, n_lags - 1 - lag :]
+                for week in range(n_weeks):
+                    by_weight += later[week] * earlier[week]
+            # The weights sum to 1, so what one gains the others lose.
+            by_log_weight = weights[row, lag] * (by_weight - total)
+            of_log, of_odds, per_delay = _powers(forms[own, 0], lag, n_lags, delay[own])
+            gradient[0, own] += by_log_weight * (of_log - of_odds / retention[own]) / retention[own]
+            if per_delay:
+                gradient[1, own] += by_log_weight * per_delay * np.log(retention[own])
+    return gradient
+
+
+@kernel
+def carry_draws(
+    spend: np.ndarray, form: int, n_lags: int, retention: np.ndarray, delay: np.ndarray
+) -> np.ndarray:
+    """One channel's (n_lags - 1 + week,) spend to its adstock (draw, week)."""
+    carried, weights = np.zeros((len(retention), len(spend) - n_lags + 1)), np.empty(n_lags)
+    for draw in range(len(retention)):
+        _lag_weights(form, retention[draw], delay[draw], weights)
+        _carry(spend, weights, carried[draw])
+    return carried
+
+
+@kernel
+def saturate_draws(
+    carried: np.ndarray, form: int, half: np.ndarray, exponent: np.ndarray, typical: float
+) -> np.ndarray:
+    """One channel's adstock (draw or 1, point) to (draw, point), in the units of `typical`."""
+    response = np.empty((len(half), carried.shape[1]))
+    for draw in range(len(half)):
+        _saturate(
+            form, half[draw], exponent[draw], typical, carried[draw % len(carried)], response[draw]
+        )
+    return response
+
+
+@kernel
+def _powers(form: int, lag: int, n_lags: int, delay: float) -> tuple[float, float, float]:
+    """A log weight's multiples of log r and of 1 / r - 1, and the first's slope in the delay."""
+    if form == BINOMIAL:
+        return 0.0, np.log1p(-lag / n_lags), 0.0
+    if form == DELAYED:
+        # Less delay^2, which cancels in the sum, so that the weights cannot all underflow.
+        return lag * (lag - 2 * delay), 0.0, -2.0 * lag
+    return float(lag), 0.0, 0.0
+
+
+@kernel
+def _lag_weights(form: int, retention: float, delay: float, weights: np.ndarray) -> None:
+    weights[0] = total = 1.0
+    for lag in range(1, len(weights)):
+        if form == GEOMETRIC:
+            weights[lag] = weights[lag - 1] * retention
+        else:
+            of_log, of_odds, _ = _powers(form, lag, len(weights), delay)
+            weights[lag] = np.exp(of_log * np.log(retention) + of_odds * (1 / retention - 1))
+        total += weights[lag]
+    for lag in range(len(weights)):
+        weights[lag] /= total
+
+
+@kernel
+def _carry(spend: np.ndarray, weights: np.ndarray, carried: np.ndarray) -> None:
+    max_lag = len(weights) - 1
+    for lag in range(len(weights)):
+        weight, earlier = weights[lag], spend[max_lag - lag :]
+        for week in range(len(spend) - max_lag):
+            carried[week] += weight * earlier[week]
+
+
+@kernel
+def _saturate(
+    form: int, half: float, exponent: float, typical: float, spend: np.ndarray, response: np.ndarray
+) -> float:
+    """Fill `response`: exactly 0 at no spend, `typical` at typical spend. Returns its ceiling."""
+    ceiling, per_half = typical / _share(form, 1 / half, exponent), 1 / (half * typical)
+    # A loop for each case, so that it vectorises.
+    if form == LOGISTIC:
+        for point in range(len(spend)):
+            response[point] = ceiling * _share(LOGISTIC, per_half * spend[point], 1.0)
+    elif exponent == 1:
+        for point in range(len(spend)):
+            response[point] = ceiling * _share(HILL, per_half * spend[point], 1.0)
+    else:
+        for point in range(len(spend)):
+            response[point] = ceiling * _share(HILL, per_half * spend[point], exponent)
+    return ceiling
+
+
+@njit(forceinline=True, **OPTIONS)
+def _share(form: int, ratio: float, exponent: float) -> float:
+    if form == LOGISTIC:
+        return np.tanh(LOGISTIC_HALF_WAY * ratio)
+    if exponent != 1:
+        power = vector_exp(exponent * vector_log(ratio))
+        ratio = power if ratio > 0 else ratio
+    return ratio / (1 + ratio)
+
+
+@kernel
+def _log_slope(form: int, share: float, ratio: float) -> float:
+    """Of `_share` in the log of the ratio, over the exponent."""
+    return LOGISTIC_HALF_WAY * ratio * (1 - share**2) if form == LOGISTIC else share * (1 - share)
