@@ -18,3 +18,7 @@ compute_logs:
   # The stages print nothing, and capturing their output would take over the terminal.
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+event_log_storage:
+  # SQLite as usual, with its connections kept open.
+  module: pipelines.history
+  class: EventLog

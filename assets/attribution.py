@@ -7,10 +7,8 @@ import dagster as dg
 import pandas as pd
 
 from assets.weekly import Faults, Stage, Week
-from liftline.attribution.recent import Recent
 from liftline.attribution.signal import signals_from
 from liftline.evidence.study import studies_from_table
-from liftline.fingerprint import fingerprint
 from liftline.tables.attribution import (
     ATTRIBUTION_CALIBRATION,
     ATTRIBUTION_CHECKS,
@@ -22,35 +20,26 @@ from liftline.tables.attribution import (
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import CHANNEL_RETURNS
 from liftline.tables.schema import Table
-from liftline.weeks import WEEKS_PER_YEAR
 
 INPUTS = (OBSERVATIONS, PRIOR_STORE, CHANNEL_RETURNS)
 
-# One fit gives all of a week's tables, and a run takes each stage through all of its weeks before
-# the next. The key covers every input, so a stage that is rerun alone publishes the same rows.
-_recent: Recent[dict[Table, pd.DataFrame]] = Recent(2 * WEEKS_PER_YEAR)
-
 
 def _tables(week: Week) -> Mapping[Table, pd.DataFrame]:
-    output, settings = week.store.output, week.settings
+    """One fit gives all of a week's tables."""
+    settings = week.settings
     if not settings.attributed_channels:
         return {}
-    observations, prior_store, returns = frames = [output.read(t, week.start) for t in INPUTS]
-    hashes = (pd.util.hash_pandas_object(frame).to_numpy().tobytes() for frame in frames)
-    key = fingerprint(settings.model_dump_json(), *hashes)
+    from liftline.attribution.results import attribution_tables  # imports the sampler
 
-    def compute() -> dict[Table, pd.DataFrame]:
-        from liftline.attribution.results import attribution_tables  # imports the sampler
-
-        signals, studies = signals_from(observations, settings), studies_from_table(prior_store)
-        return attribution_tables(signals, studies, returns, settings.attribution, settings.seed)
-
-    return _recent.get(key, compute)
+    observations, prior_store, returns = (week.store.output.read(t, week.start) for t in INPUTS)
+    signals, studies = signals_from(observations, settings), studies_from_table(prior_store)
+    return attribution_tables(signals, studies, returns, settings.attribution, settings.seed)
 
 
 def _stage(table: Table, figures: Callable[[Any], Mapping[str, Any]], **options: Any) -> Stage:
     def compute(week: Week) -> pd.DataFrame:
-        return _tables(week).get(table, pd.DataFrame())
+        tables = week.store.once(week.start, "attribution", lambda: _tables(week))
+        return tables.get(table, pd.DataFrame())
 
     return Stage(compute, table, "attribution", INPUTS, figures, **options)
 

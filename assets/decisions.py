@@ -1,7 +1,5 @@
 """Where the budget should go, and what more certainty would be worth."""
 
-from collections import deque
-
 import pandas as pd
 
 from assets.weekly import Week, stage
@@ -16,28 +14,14 @@ from liftline.tables.decisions import (
     PLAN_SUMMARY,
 )
 from liftline.tables.results import MODEL_RUNS
-from liftline.weeks import WEEKS_PER_QUARTER
 
 FROM_THE_PLAN = {"group": "decisions", "after": (ALLOCATION,)}
 
-# A week's stages share one problem, which `allocation` builds. Each run has a store of its own, so
-# a stage that is rerun alone never meets an earlier run's.
-_recent: deque[tuple[Week, Advice]] = deque(maxlen=WEEKS_PER_QUARTER)
-
-
-def _fresh_advice(week: Week) -> Advice:
-    stored = StoredWeek(week.store.project, week.start, week.store.state(week.start))
-    if _recent and _recent[0][0].store is not week.store:
-        _recent.clear()
-    _recent.appendleft((week, stored.advice(week.settings.plan)))
-    return _recent[0][1]
-
 
 def _advice(week: Week) -> Advice:
-    for known, advice in _recent:
-        if known.store is week.store and known.start == week.start:
-            return advice
-    return _fresh_advice(week)
+    store = week.store
+    stored = StoredWeek(store.project, week.start, store.state(week.start))
+    return store.once(week.start, "advice", lambda: stored.advice(week.settings.plan, store.output))
 
 
 @stage(
@@ -50,7 +34,7 @@ def _advice(week: Week) -> Advice:
     },
 )
 def allocation(week: Week) -> pd.DataFrame:
-    return _fresh_advice(week).allocation
+    return _advice(week).allocation
 
 
 @stage(

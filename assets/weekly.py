@@ -1,12 +1,10 @@
-"""What every weekly asset does around its own computation.
+"""How a weekly asset is declared: a stage is a function from one week to one table.
 
-A stage is written for one week. Its asset runs it for each week of a run, publishes the table,
-and reports figures and checks. Stages pass data through the output store rather than an I/O
-manager, which could not serve a range of weeks.
+Stages pass data through the output store rather than an I/O manager, which could not serve a
+range of weeks. `assets/chain.py` runs them.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
@@ -15,19 +13,11 @@ import dagster as dg
 import pandas as pd
 
 from liftline.config.settings import Settings
-from liftline.errors import InputError
-from liftline.files.validation import ValidationFailed
-from liftline.tables.catalogue import ESTIMATES
 from liftline.tables.dictionary import describe
 from liftline.tables.schema import Table
-from liftline.weeks import WEEKS_PER_QUARTER
 from resources.ledger import ExperimentLedger
-from resources.options import RunOptions
 from resources.sources import SourceFiles
 from resources.store import OutputStore
-
-# A run covers many weeks, since starting a process costs more than most stages do.
-BACKFILL_POLICY = dg.BackfillPolicy.multi_run(max_partitions_per_run=WEEKS_PER_QUARTER)
 
 
 class Week(NamedTuple):
@@ -61,95 +51,50 @@ class Stage:
     after_last_week: tuple[Table, ...] = ()  # which may be missing: ask `store.has`
 
     @property
-    def deps(self) -> list[dg.AssetDep]:
-        last_week = {
-            table: dg.TimeWindowPartitionMapping(
-                start_offset=-1,
-                end_offset=0 if table in self.after else -1,
-                allow_nonexistent_upstream_partitions=True,
-            )
-            for table in self.after_last_week
-        }
-        return [
-            dg.AssetDep(table.name, partition_mapping=last_week.get(table))
-            for table in dict.fromkeys((*self.after, *last_week))
+    def spec(self) -> dg.AssetSpec:
+        # Weeks run whole and in order, so only a dependency on itself needs to name the week.
+        last_week = dg.TimeWindowPartitionMapping(
+            start_offset=-1, end_offset=-1, allow_nonexistent_upstream_partitions=True
+        )
+        deps = [
+            dg.AssetDep(table.name, partition_mapping=last_week if table == self.table else None)
+            for table in dict.fromkeys((*self.after, *self.after_last_week))
         ]
-
-    def as_asset(self, partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
-        @dg.asset(
-            name=self.table.name,
+        return dg.AssetSpec(
+            self.table.name,
             description=self.table.description,
             group_name=self.group,
             kinds={"parquet"},
-            deps=self.deps,
+            deps=deps,
             metadata={"dagster/column_schema": _column_schema(self.table)},
-            check_specs=[
-                dg.AssetCheckSpec(name, asset=self.table.name, description=description)
-                for name, description in self.checks.items()
-            ],
-            partitions_def=partitions,
-            backfill_policy=BACKFILL_POLICY,
+            skippable=True,
         )
-        def asset(
-            context: dg.AssetExecutionContext,
-            sources: SourceFiles,
-            ledger: ExperimentLedger,
-            store: OutputStore,
-            options: RunOptions,
-        ) -> Iterator[Any]:
-            faults: dict[str, list[str]] = {name: [] for name in self.checks}
-            for key in context.partition_keys:
-                week = Week(date.fromisoformat(key), sources, ledger, store, options.refit)
-                with failing_visibly(store, week.start):
-                    try:
-                        metadata, found = self._publish(week)
-                    except ValidationFailed as failure:
-                        # Raised, not left to a blocking check, which holds only within one run.
-                        yield from self._check_results(failure.by_check)
-                        raise
-                context.add_asset_metadata(metadata, partition_key=key)
-                for name, problems in found.items():
-                    faults[name] += [f"Week of {key}: {problem}" for problem in problems]
-            yield dg.MaterializeResult(check_results=list(self._check_results(faults)))
 
-        return asset
+    @property
+    def check_specs(self) -> list[dg.AssetCheckSpec]:
+        return [
+            dg.AssetCheckSpec(name, asset=self.table.name, description=description)
+            for name, description in self.checks.items()
+        ]
 
-    def _publish(self, week: Week) -> tuple[dict[str, Any], Faults]:
-        output = week.store.output
-        if self.table in ESTIMATES and not week.store.passed_gates(week.start):
-            return {"dagster/row_count": 0, "withheld": "The fit failed a gate."}, {}
-        rows = output.write(self.table, week.start, self.compute(week))
+    def outcome(self, week: Week) -> tuple[dict[str, Any], Faults]:
+        """The figures and faults of the week's table, for Dagster to show."""
+        no_faults: dict[str, list[str]] = {name: [] for name in self.checks}
+        if not week.store.has(self.table, week.start):
+            return {"dagster/row_count": 0, "withheld": "The fit failed a gate."}, no_faults
+        rows = week.store.output.read(self.table, week.start)
         figures = {} if rows.empty else self.figures(rows)
         metadata = {
             "dagster/row_count": len(rows),
-            "path": dg.MetadataValue.path(output.path(self.table, week.start)),
+            "path": dg.MetadataValue.path(week.store.published.path(self.table, week.start)),
             **{name: _plain(value) for name, value in figures.items() if pd.notna(value)},
         }
-        return metadata, self.faults(week, rows)
-
-    def _check_results(self, faults: Faults) -> Iterator[dg.AssetCheckResult]:
-        for name, problems in faults.items():
-            yield dg.AssetCheckResult(
-                check_name=name,
-                passed=not problems,
-                severity=self.severity,
-                description=str(InputError(*problems)) or None,
-            )
+        return metadata, {**no_faults, **self.faults(week, rows)}
 
 
 def stage(table: Table, **options: Any) -> Callable[[Compute], Stage]:
     """Declare the decorated function as the way to compute `table`."""
     return lambda compute: Stage(compute, table, **options)
-
-
-@contextmanager
-def failing_visibly(store: OutputStore, week: date) -> Iterator[None]:
-    """Put a failure in `latest/` too. Bad input fails the step with its message alone."""
-    try:
-        with store.recording_failure(week):
-            yield
-    except InputError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
 
 
 def _column_schema(table: Table) -> dg.TableSchema:

@@ -11,7 +11,13 @@ import click
 from liftline.errors import InputError
 from liftline.evidence.entry import COLUMNS
 from pipelines import input_commands, plan_commands
-from pipelines.options import DAY, FOLDER, project_option
+from pipelines.memory import collect_rarely
+from pipelines.options import DAY, FOLDER, inherited_project_option, project_option
+from pipelines.version_commands import versions
+
+refit_option = click.option(
+    "--refit", is_flag=True, help="Fit in full, even where an update would do."
+)
 
 
 class Commands(click.Group):
@@ -28,7 +34,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[*input_commands.COMMANDS, *plan_commands.COMMANDS],
+    commands=[*input_commands.COMMANDS, *plan_commands.COMMANDS, versions],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="liftline")
@@ -37,6 +43,7 @@ def main() -> None:
 
     Exits 0 on success, 1 on bad input, and 3 when a week fails a gate.
     """
+    collect_rarely()
 
 
 @main.command()
@@ -51,7 +58,7 @@ def demo(folder: Path) -> None:
 @main.command()
 @project_option
 @click.option("--week", type=DAY, help="Any day of it. Default: the last complete week.")
-@click.option("--refit", is_flag=True, help="Fit in full, even where an update would do.")
+@refit_option
 def run(folder: Path, week: datetime | None, refit: bool) -> None:
     """Fit one week and publish its tables."""
     from pipelines import commands
@@ -64,18 +71,29 @@ def run(folder: Path, week: datetime | None, refit: bool) -> None:
 @project_option
 @click.option("--from", "first", type=DAY, required=True, help="Any day of the first week.")
 @click.option("--to", "last", type=DAY, required=True, help="Any day of the last week.")
-def backfill(folder: Path, first: datetime, last: datetime) -> None:
+@refit_option
+def backfill(folder: Path, first: datetime, last: datetime, refit: bool) -> None:
     """Publish a range of weeks in order. Resumes if it was interrupted."""
     from pipelines import commands
 
-    sys.exit(commands.run_weeks(folder, first.date(), last.date()))
+    sys.exit(commands.run_weeks(folder, first.date(), last.date(), refit))
+
+
+@main.command()
+@project_option
+@click.option("--dry-run", is_flag=True, help="Only list the weeks, and what has changed for each.")
+def refresh(folder: Path, dry_run: bool) -> None:
+    """Rerun weeks whose inputs have changed, and catch up missed ones."""
+    from pipelines import commands
+
+    sys.exit(commands.show_outdated(folder) if dry_run else commands.refresh(folder))
 
 
 @main.command()
 @project_option
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(folder: Path, port: int) -> None:
-    """Start the Dagster UI and weekly schedule, on loopback."""
+    """Start the Dagster UI with its schedule and sensor, on loopback."""
     from pipelines import commands
 
     commands.ui(folder, port)
@@ -96,14 +114,6 @@ def study_options(command: Callable) -> Callable:
     return command
 
 
-inherited_project_option = click.option(
-    "-p",
-    "--project",
-    "folder",
-    type=FOLDER,
-    default=lambda: click.get_current_context().obj,
-    help="The folder with liftline.yaml.",
-)
 reason_option = click.option("--reason", help="A note for the history.")
 
 

@@ -2,50 +2,61 @@
 
 import shlex
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
 import click
 
+from assets.chain import WAITING
 from liftline.errors import InputError
 from liftline.files.project import Project
 from liftline.files.sources import Sources
 from liftline.weeks import WEEK, week_range
 from pipelines.instance import LOOPBACK, refuse_busy_port, serve
-from pipelines.runner import Runner
-from pipelines.terminal import progress_bar, show_findings
+from pipelines.runner import Finished, run_range
+from pipelines.terminal import progress_bar, show_findings, warn
 from resources.clock import local_now
-from resources.store import OutputStore
+from resources.failures import reporting_failure
+from resources.freshness import Freshness
 
 GATE_FAILED = 3
 DEMO_WEEKS = 3
 
 
 def run_weeks(folder: Path, first: date | None, last: date | None, refit: bool = False) -> int:
-    project = Project.open(folder)
-    with OutputStore(folder=str(project.folder)).recording_failure(week=None):
-        sources = Sources.open(project, local_now().date())
-        sources.runnable_week()
+    freshness = _open(folder)
+    sources = freshness.sources.current
     weeks = week_range(sources.runnable_week(first), sources.runnable_week(last))
     if not weeks:
         raise InputError(f"--from ({first}) is after --to ({last}). Swap them.")
-    for note in sources.notes:
-        click.echo(note, err=True)
+    exit_code = _publish(freshness, weeks, refit)
+    try:
+        stale = freshness.stale()
+    except InputError:
+        stale = {}  # a fault in later rows, which is for their own run to report
+    if stale:
+        warn(f"{_stale_words(stale)} `liftline refresh` brings them up to date.")
+    return exit_code
 
-    runner, outcomes = Runner(project, refit), []
-    with progress_bar() as bar:
-        task = bar.add_task("Fitting", total=len(weeks))
-        for findings in runner.backfill(weeks) if len(weeks) > 1 else map(runner.run, weeks):
-            outcomes.append(findings)
-            bar.advance(task)
-            if len(weeks) > 1:
-                bar.console.print(
-                    f"[{len(outcomes)}/{len(weeks)}] {findings.week} {findings.status}"
-                )
 
-    show_findings(outcomes[-1])
-    click.echo(f"\nTables: {runner.store.output.root}\nReport: {runner.store.output.report_path}")
-    return 0 if all(findings.status == "published" for findings in outcomes) else GATE_FAILED
+def refresh(folder: Path) -> int:
+    freshness = _open(folder)
+    with (
+        reporting_failure(freshness.store, None, warn),
+        freshness.store.exclusive(on_busy=lambda: warn(WAITING)),
+    ):
+        stale, weeks = _outdated(freshness)
+    if stale:
+        warn(_stale_words(stale))
+    return _publish(freshness, weeks, refit=False) if weeks else 0
+
+
+def show_outdated(folder: Path) -> int:
+    stale, weeks = _outdated(Freshness.of(str(folder)))
+    for week in weeks:
+        click.echo(f"{week}: changed {', '.join(stale[week])}" if week in stale else f"{week}: due")
+    return 0
 
 
 def demo(folder: Path) -> int:
@@ -66,3 +77,60 @@ def ui(folder: Path, port: int) -> NoReturn:
     refuse_busy_port(port)
     click.echo(f"Starting Dagster at http://{LOOPBACK}:{port}. Ctrl-C stops it and the schedule.")
     serve(project.folder, port)
+
+
+def _open(folder: Path) -> Freshness:
+    freshness = Freshness.of(str(Project.open(folder).folder))
+    with reporting_failure(freshness.store, None, warn):
+        freshness.sources.current.runnable_week()
+    return freshness
+
+
+def _outdated(freshness: Freshness) -> tuple[dict[date, list[str]], list[date]]:
+    """What changed for each stale week, and all the weeks to run."""
+    stale = freshness.stale()
+    weeks = sorted({*stale, *freshness.due()})
+    if beyond := freshness.beyond_the_data():
+        warn(f"The data no longer covers {_span(beyond)}. What was published is kept.")
+    if not weeks:
+        click.echo(f"Up to date, to the week of {freshness.sources.current.last_week}.")
+    return stale, weeks
+
+
+def _publish(freshness: Freshness, weeks: list[date], refit: bool) -> int:
+    store, finished, note = freshness.store, [], cache(warn)  # each note once
+    for text in freshness.sources.current.notes:
+        note(text)
+
+    def show(done: Finished) -> None:
+        finished.append(done)
+        bar.advance(task)
+        if len(weeks) > 1:
+            kept = " already" if done.was_kept else ""
+            bar.console.print(f"[{len(finished)}/{len(weeks)}] {done.week} {done.status}{kept}")
+
+    with progress_bar() as bar:
+        task = bar.add_task("Fitting", total=len(weeks))
+        for stretch in _stretches(weeks):
+            run_range(store.project, stretch, refit, show, note)
+
+    show_findings(store.findings(weeks[-1]))
+    click.echo(f"\nTables: {store.output.root}\nReport: {store.output.report_path}")
+    return 0 if all(done.status == "published" for done in finished) else GATE_FAILED
+
+
+def _stretches(weeks: list[date]) -> list[list[date]]:
+    firsts = [week for week in weeks if week - WEEK not in weeks]
+    lasts = [week for week in weeks if week + WEEK not in weeks]
+    return list(map(week_range, firsts, lasts))
+
+
+def _stale_words(stale: dict[date, list[str]]) -> str:
+    causes = sorted({cause for changed in stale.values() for cause in changed})
+    return f"The {' and '.join(causes)} of {_span(list(stale))} changed since publishing."
+
+
+def _span(weeks: list[date]) -> str:
+    if len(weeks) == 1:
+        return f"the week of {weeks[0]}"
+    return f"{len(weeks)} weeks from {weeks[0]} to {weeks[-1]}"

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from pipelines.memory import collect_rarely
 from pipelines.weekly import build_definitions
 
+collect_rarely()
 defs = build_definitions(Path(os.environ.get("LIFTLINE_PROJECT", ".")))

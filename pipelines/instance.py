@@ -4,10 +4,15 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
+import dagster as dg
+
 from liftline.errors import InputError
+from liftline.files.output import write_whole
 
 LOOPBACK = "127.0.0.1"
 
@@ -15,12 +20,23 @@ LOOPBACK = "127.0.0.1"
 def dagster_home(folder: Path) -> Path:
     """Where the project's run history lives. Its `dagster.yaml` is the user's to edit."""
     home = folder / ".liftline" / "dagster"
+    if not home.exists():
+        home.parent.mkdir(exist_ok=True)
+        # Built aside, since neither a kill nor a second run may meet half-made databases.
+        with TemporaryDirectory(dir=home.parent) as aside:
+            new = _with_settings(Path(aside) / "dagster")
+            dg.DagsterInstance.from_config(str(new)).dispose()
+            with suppress(OSError):  # another run got there first
+                new.rename(home)
+    return _with_settings(home)
+
+
+def _with_settings(home: Path) -> Path:
     if not (home / "dagster.yaml").exists():
-        home.mkdir(parents=True, exist_ok=True)
         # A wheel carries the file inside this package; a checkout has it at the top.
         packaged = Path(__file__).with_name("dagster.yaml")
         template = packaged if packaged.exists() else Path(__file__).parents[1] / "dagster.yaml"
-        (home / "dagster.yaml").write_bytes(template.read_bytes())
+        write_whole(home / "dagster.yaml", template.read_bytes())
     return home
 
 

@@ -9,3 +9,12 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 project_option = click.option(
     "-p", "--project", "folder", type=FOLDER, default=".", help="The folder with liftline.yaml."
 )
+# For a subcommand, so that -p may stand before or after its name.
+inherited_project_option = click.option(
+    "-p",
+    "--project",
+    "folder",
+    type=FOLDER,
+    default=lambda: click.get_current_context().obj,
+    help="The folder with liftline.yaml.",
+)

@@ -1,62 +1,65 @@
 """Running the weekly job from the command line, in the same instance that the UI shows."""
 
-from collections.abc import Iterator
+import logging
+import sqlite3
+from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple
+from uuid import uuid4
 
 import dagster as dg
+import sqlalchemy as sa
 
+from assets.chain import LATEST
 from liftline.errors import InputError
-from liftline.files.ledger import LedgerFolder
-from liftline.files.output import read_json, write_json
 from liftline.files.project import Project
-from liftline.files.text import read_bytes
-from liftline.fingerprint import fingerprint
-from liftline.report.findings import Findings
 from pipelines.instance import dagster_home
+from pipelines.triggers import range_tags
 from pipelines.weekly import JOB_NAME, build_definitions
+from resources.failures import reporting_failure
 from resources.store import OutputStore
 
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+class Finished(NamedTuple):
+    week: date
+    status: str
+    was_kept: bool
 
 
-class Runner:
-    def __init__(self, project: Project, refit: bool = False) -> None:
-        self._config = QUIET | {"resources": {"options": {"config": {"refit": refit}}}}
-        self.project = project
-        self.store = OutputStore(folder=str(project.folder))
-        self._job = build_definitions(project.folder).resolve_job_def(JOB_NAME)
+def run_range(
+    project: Project,
+    weeks: list[date],
+    refit: bool,
+    on_week: Callable[[Finished], object],
+    warn: Callable[[str], object],
+) -> None:
+    """Consecutive weeks in one run, as a backfill from the UI takes them."""
 
-    def run(self, week: date) -> Findings:
-        with dg.DagsterInstance.from_config(str(dagster_home(self.project.folder))) as instance:
-            try:
-                self._job.execute_in_process(
-                    self._config, instance=instance, partition_key=str(week)
-                )
-            except dg.Failure as failure:
-                raise InputError(str(failure.description)) from None
-            except dg.DagsterExecutionInterruptedError:
-                raise KeyboardInterrupt from None
-        return self.store.findings(week)
+    def listen(event: dg.EventLogEntry) -> None:
+        made = event.asset_materialization
+        if made and made.asset_key == dg.AssetKey(LATEST):
+            status, kept = (made.metadata[name].value for name in ("status", "kept"))
+            on_week(Finished(date.fromisoformat(str(made.partition)), str(status), bool(kept)))
+        elif not event.is_dagster_event and event.level == logging.WARNING:
+            warn(event.user_message)
 
-    def backfill(self, weeks: list[date]) -> Iterator[Findings]:
-        """In order. Weeks that an interrupted backfill finished on the same inputs are kept."""
-        path = self.store.output.root / ".backfill.json"
-        inputs = self._inputs_fingerprint()
-        progress = read_json(path)
-        done = progress["done"] if progress.get("inputs") == inputs else []
-        for week in weeks:
-            if str(week) in done:
-                yield self.store.findings(week)
-                continue
-            findings = self.run(week)
-            done.append(str(week))
-            write_json(path, {"inputs": inputs, "done": done})
-            yield findings
-        path.unlink(missing_ok=True)
-
-    def _inputs_fingerprint(self) -> str:
-        settings = self.project.settings
-        files = [*settings.sources, *filter(None, [settings.experiments])]
-        contents = (read_bytes(self.project.path(file.path)) for file in files)
-        by_command = [v for v in LedgerFolder(self.project).stored().versions if v.origin != "file"]
-        return fingerprint(settings.model_dump_json(), repr(by_command), *contents)
+    job, run_id = build_definitions(project.folder).resolve_job_def(JOB_NAME), str(uuid4())
+    config = {
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+        "resources": {"options": {"config": {"refit": refit}}},
+    }
+    try:
+        with dg.DagsterInstance.from_config(str(dagster_home(project.folder))) as instance:
+            instance.add_event_listener(run_id, listen)
+            job.execute_in_process(config, instance=instance, run_id=run_id, tags=range_tags(weeks))
+    except dg.Failure as failure:
+        raise InputError(str(failure.description)) from None
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
+    except (OSError, sa.exc.DBAPIError, sqlite3.Error) as error:  # the step reports its own
+        with reporting_failure(OutputStore(folder=str(project.folder)), None, warn):
+            raise InputError(
+                f"Cannot keep the run's history: {getattr(error, 'orig', error)}. If the disk is "
+                f"full, make room; if not, delete {project.folder / '.liftline'}. "
+                "Published weeks are safe."
+            ) from None

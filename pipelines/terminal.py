@@ -12,6 +12,10 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
+def warn(message: str) -> None:
+    err.print(message, soft_wrap=True)
+
+
 def show_findings(findings: Findings) -> None:
     style = "bold" if findings.status == "published" else "bold red"
     out.print(f"\nWeek of {findings.week}: {findings.message}", style=style)

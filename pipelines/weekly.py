@@ -1,17 +1,16 @@
-"""One project's pipeline: its assets, the job that runs them, and the job's schedule."""
+"""One project's pipeline: its assets, the job that runs them, and what starts the job."""
 
 import warnings
-from datetime import date
 from pathlib import Path
 
 import dagster as dg
 from tzlocal import get_localzone_name
 
 from assets import attribution, backtest, decisions, evidence, inputs, model, publishing, results
-from assets.latest import latest_asset
+from assets.chain import chain_assets
 from liftline.files.project import Project
 from liftline.files.sources import Sources
-from liftline.weeks import WEEK
+from pipelines.triggers import schedule_for, sensor_for
 from resources.clock import local_now
 from resources.ledger import ExperimentLedger
 from resources.options import RunOptions
@@ -19,7 +18,6 @@ from resources.sources import SourceFiles
 from resources.store import OutputStore
 
 JOB_NAME = "weekly"
-SCHEDULE_HOUR = 6
 SUBJECTS = (inputs, model, results, evidence, attribution, backtest, decisions, publishing)
 
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
@@ -31,44 +29,23 @@ def build_definitions(folder: Path) -> dg.Definitions:
     project = Project.open(folder)
     first_week = Sources.open(project, local_now().date()).first_runnable_week
     location = str(project.folder)
-    timezone = get_localzone_name() or "UTC"
+    timezone, weekday = get_localzone_name() or "UTC", first_week.isoweekday() % 7  # Sunday is 0
     partitions = dg.WeeklyPartitionsDefinition(
-        start_date=str(first_week), day_offset=_cron_weekday(first_week), timezone=timezone
+        start_date=str(first_week), day_offset=weekday, timezone=timezone
     )
     job = dg.define_asset_job(JOB_NAME, description="Every table of a week, then `latest/`.")
-    run_day = (_cron_weekday(first_week) + project.settings.settle_days) % 7
-
-    @dg.schedule(
-        job=job,
-        cron_schedule=f"0 {SCHEDULE_HOUR} * * {run_day}",
-        execution_timezone=timezone,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-    )
-    def weekly_schedule() -> dg.RunRequest | dg.SkipReason:
-        """Runs the last complete week in the data, unless it is published already."""
-        store = OutputStore(folder=location)
-        with store.recording_failure(week=None):
-            week = SourceFiles(folder=location).current.runnable_week()
-        if store.is_current(week):
-            return dg.SkipReason(f"The data does not complete the week of {week + WEEK} yet.")
-        return dg.RunRequest(partition_key=str(week))
-
     stages = [stage for subject in SUBJECTS for stage in subject.STAGES]
     return dg.Definitions(
-        assets=[*(s.as_asset(partitions) for s in stages), latest_asset(partitions)],
+        assets=[chain_assets(stages, partitions)],
         jobs=[job],
-        schedules=[weekly_schedule],
+        schedules=[schedule_for(project, job, weekday, timezone)],
+        sensors=[sensor_for(project, job)],
         resources={
             "sources": SourceFiles(folder=location),
             "ledger": ExperimentLedger(folder=location),
             "store": OutputStore(folder=location),
             "options": RunOptions(),
         },
-        # A process for each step would spend longer on imports than on work.
+        # A process of its own for the step would only repeat the imports.
         executor=dg.in_process_executor,
     )
-
-
-def _cron_weekday(day: date) -> int:
-    """Sunday is 0."""
-    return day.isoweekday() % 7

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import dagster as dg
 
-from liftline.files.output import OutputFolder
 from liftline.files.project import Project
 from resources.clock import local_now
 
@@ -18,10 +17,6 @@ class ProjectResource(dg.ConfigurableResource):
     @cached_property
     def project(self) -> Project:
         return Project.open(self.folder)
-
-    @cached_property
-    def output(self) -> OutputFolder:
-        return OutputFolder.of(self.project)
 
     @cached_property
     def now(self) -> datetime:

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from liftline.config.alerts import Alerts
 from liftline.config.attribution import Attribution
 from liftline.config.inputs import FileFormat, Inputs
 from liftline.config.model import Backtest, Gates, ModelSettings, Sampler, Update
@@ -25,6 +26,7 @@ class Settings(Inputs):
     backtest: Backtest = Backtest()
     plan: Plan = Plan()
     attribution: Attribution = Attribution()
+    alerts: Alerts = Alerts()
 
     @property
     def attributed_channels(self) -> list[str]:

@@ -1,28 +1,27 @@
-"""The output folder: whole files only, a partition a week, and `latest/`."""
+"""The output folder as readers see it: whole files, a partition a week, and `latest/`."""
 
-import io
 import json
 import os
-import shutil
 from dataclasses import dataclass
 from datetime import date
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
+from pydantic import ValidationError
 
 from liftline.errors import InputError
+from liftline.files.manifest import FORMAT_VERSION, Manifest
 from liftline.files.project import Project
 from liftline.tables.catalogue import WEEKLY_TABLES
-from liftline.tables.expectations import rows_breaking, rules_of
-from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
 
-FORMAT_VERSION = 1
+# The dot and the missing extension hide such a file from pandas, pyarrow and DuckDB.
+UNFINISHED = ".unfinished-"
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,7 @@ class OutputFolder:
     @classmethod
     def of(cls, project: Project) -> Self:
         folder = cls(project.path(project.settings.output))
-        if folder.manifest().get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-            raise InputError(f"{folder.root} was written by a newer Liftline. Upgrade to use it.")
+        folder.manifest()  # refuses a newer format
         return folder
 
     @property
@@ -47,94 +45,96 @@ class OutputFolder:
         return self.latest / "report.html"
 
     def path(self, table: Table, week: date | None) -> Path:
-        if week is None:
-            return self.latest / f"{table.name}.parquet"
-        return self.root / table.name / f"week={week}" / f"{table.name}.parquet"
+        return self._place(f"{table.name}.parquet", week)
 
     def posterior_path(self, week: date | None) -> Path:
-        folder = self.latest if week is None else self.root / "posterior" / f"week={week}"
-        return folder / "posterior.npz"
+        return self._place("posterior.npz", week)
 
-    def weeks(self, table: Table) -> list[date]:
-        files = (self.root / table.name).glob("week=*/*.parquet")
-        return sorted(date.fromisoformat(file.parent.name.removeprefix("week=")) for file in files)
+    def manifest_path(self, week: date | None) -> Path:
+        return self._place("manifest.json", week)
+
+    def files(self, week: date | None) -> list[Path]:
+        """All that a week can have, with its manifest last."""
+        tables = (self.path(table, week) for table in WEEKLY_TABLES)
+        return [*tables, self.posterior_path(week), self.manifest_path(week)]
+
+    def weeks(self, table: Table | None = None) -> list[date]:
+        """Those that have `table`, or by default a manifest."""
+        pattern = f"{table.name}/week=*/*.parquet" if table else "manifest/week=*/manifest.json"
+        return sorted({week_of_folder(file.parent) for file in self.root.glob(pattern)})
 
     def read(self, table: Table, week: date | None) -> pd.DataFrame:
-        if not self.path(table, week).exists():
-            raise InputError(f"{self.path(table, week)} does not exist yet. Run that week in full.")
-        return pq.ParquetFile(self.path(table, week)).read().to_pandas()
+        path = self.path(table, week)
+        if not path.exists():
+            raise InputError(f"{path} does not exist yet. Run that week.")
+        try:
+            return pq.ParquetFile(path).read(use_threads=False).to_pandas(use_threads=False)
+        except pa.ArrowInvalid:
+            raise _damaged(path) from None
 
-    def write(self, table: Table, week: date, frame: pd.DataFrame) -> pd.DataFrame:
-        """Replace the week's partition, and return the rows as stored."""
-        write_table(self.path(table, week), table, week, frame)
-        return self.read(table, week)
-
-    def remove(self, table: Table, week: date) -> None:
-        if self.path(table, week).parent.exists():
-            shutil.rmtree(self.path(table, week).parent)
-
-    def manifest(self) -> dict[str, Any]:
-        return read_json(self.latest / "manifest.json")
+    def manifest(self, week: date | None = None) -> Manifest | None:
+        path = self.manifest_path(week)
+        try:
+            return Manifest.model_validate(read_json(path)) if path.exists() else None
+        except ValidationError:
+            raise _damaged(path) from None
 
     def latest_week(self) -> date | None:
-        week = self.manifest().get("week")
-        return date.fromisoformat(week) if week else None
-
-    def promote(self, week: date) -> None:
-        """Copy a complete week to `latest/`, unless a later one is there. Hold `lock` for this."""
-        if week < (self.latest_week() or week):
-            return
-        moves = [(self.path(table, week), self.path(table, None)) for table in WEEKLY_TABLES]
-        moves.append((self.posterior_path(week), self.posterior_path(None)))
-        if missing := [str(source) for source, _ in moves if not source.exists()]:
-            raise InputError(f"{missing[0]} does not exist yet. Run that week in full.")
-        for source, destination in moves:
-            write_whole(destination, source.read_bytes())
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "liftline_version": version("liftline"),
-            "week": str(week),
-            "store_version": self.read(MODEL_RUNS, week)["store_version"].item(),
-            "tables": [table.name for table in WEEKLY_TABLES],
-        }
-        write_json(self.latest / "manifest.json", manifest)
+        manifest = self.manifest()
+        return manifest.week if manifest else None
 
     def lock(self) -> FileLock:
-        """For changes that read before they write."""
-        self.root.mkdir(parents=True, exist_ok=True)
+        """For brief changes that read before they write."""
         return FileLock(self.root / ".lock")
 
+    def _place(self, name: str, week: date | None) -> Path:
+        if week is None:
+            return self.latest / name
+        return self.root / name.partition(".")[0] / f"week={week}" / name
 
-def write_table(path: Path, table: Table, week: date, frame: pd.DataFrame) -> None:
-    """Nothing is written unless the rows meet the table's declaration."""
-    rows = table.to_arrow(frame, week)
-    if len(rows):
-        broken = rows_breaking(rows.to_pandas(), dict(rules_of(table)))
-        if failed := [name for name, positions in broken.items() if positions]:
-            raise ValueError(f"{table.name} was not published. Expected: {'; '.join(failed)}.")
-    content = io.BytesIO()
+
+def week_of_folder(folder: Path) -> date:
+    try:
+        return date.fromisoformat(folder.name.removeprefix("week="))
+    except ValueError:
+        raise InputError(f"{folder} is not a week's folder. Move it out of the output.") from None
+
+
+def parquet_bytes(rows: pa.Table) -> bytes:
+    content = pa.BufferOutputStream()
     pq.write_table(rows, content)
-    write_whole(path, content.getvalue())
+    return content.getvalue().to_pybytes()
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """A reader sees the old file or the new, never part of one."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The dot and the missing extension hide it from pandas, pyarrow and DuckDB.
-    unfinished = path.with_name(f".{uuid4().hex}")
+    unfinished = path.with_name(UNFINISHED + uuid4().hex)
     try:
         with unfinished.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         unfinished.replace(path)
-    finally:
+    except BaseException:
         unfinished.unlink(missing_ok=True)
+        raise
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        content = dict(json.loads(path.read_bytes())) if path.exists() else {}
+        is_newer = content.get("format_version", FORMAT_VERSION) > FORMAT_VERSION
+    except (ValueError, TypeError):
+        raise _damaged(path) from None
+    if is_newer:
+        raise InputError(f"{path} was written by a newer Liftline. Upgrade to use this output.")
+    return content
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     write_whole(path, json.dumps(content, indent=2, default=str).encode())
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged. Delete it, and run its week again.")

@@ -83,8 +83,8 @@ class StoredWeek:
         except ValidationError as error:
             raise InputError(*map(_explained, error.errors())) from None
 
-    def advice(self, plan: Plan) -> Advice:
-        output = OutputFolder.of(self.project)
+    def advice(self, plan: Plan, draft: OutputFolder | None = None) -> Advice:
+        output = draft or OutputFolder.of(self.project)
         problem = budget_problem(self.state, plan, self.reference(plan), self.project.settings.seed)
         studies = studies_from_table(output.read(PRIOR_STORE, self.week))
         return Advice(problem, plan, studies, audit_passed(output.read(GAP_AUDIT, self.week)))

@@ -6,8 +6,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from liftline.tables.schema import NUMBER, Table
+from liftline.tables.schema import NUMBER, TEXT, Table
 
 LARGEST_FINITE = sys.float_info.max
 
@@ -49,6 +51,50 @@ def rules_of(table: Table) -> Iterator[tuple[str, Rule]]:
         if column.allowed:
             arguments = {"column": column.name, "value_set": list(column.allowed)}
             yield f"{column.name} is a known value", Rule("ExpectColumnValuesToBeInSet", arguments)
+
+
+def refuse_broken(tables: Mapping[Table, pa.Table]) -> None:
+    """Raise unless every table meets its declaration.
+
+    An expectation costs milliseconds however few its rows, and a week has hundreds. So columns
+    under the same expectation are checked together, and one by one only to name a fault.
+    """
+    stacks: dict[str, tuple[Rule, list[pa.Array]]] = {}
+    for table, rows in tables.items():
+        for _, rule in rules_of(table) if len(rows) else ():
+            shared, values = _stackable(rule, table, rows)
+            stacks.setdefault(repr(shared), (shared, []))[1].extend(values.chunks)
+    if all(_holds(rule, pa.concat_arrays(parts)) for rule, parts in stacks.values()):
+        return
+    failed = [
+        f"in {table.name}, {name}"
+        for table, rows in tables.items()
+        if len(rows)
+        for name, positions in rows_breaking(rows.to_pandas(), dict(rules_of(table))).items()
+        if positions
+    ]
+    if failed:
+        raise ValueError(f"The week was not published. Expected: {'; '.join(failed)}.")
+
+
+def _stackable(rule: Rule, table: Table, rows: pa.Table) -> tuple[Rule, pa.ChunkedArray]:
+    """The same test, as a rule on one column named `value` that other tables can share."""
+    arguments = dict(rule.arguments)
+    names = arguments.pop("column_list", None) or [arguments.pop("column")]
+    if rule.expectation.endswith("Unique"):
+        key = (rows[name].cast(TEXT) for name in names)
+        joined = pc.binary_join_element_wise(table.name, *key, "|", null_handling="replace")
+        return unique("value"), joined
+    values = pa.chunked_array([rows[names[0]].unique()])
+    if "value_set" in arguments:  # as each value's place in its own set, or -1
+        places = pc.index_in(values.drop_null(), pa.array(arguments["value_set"])).fill_null(-1)
+        return between("value", minimum=0), places.cast(NUMBER)
+    kind = NUMBER if "min_value" in arguments else TEXT
+    return Rule(rule.expectation, arguments | {"column": "value"}), values.cast(kind)
+
+
+def _holds(rule: Rule, values: pa.Array) -> bool:
+    return not rows_breaking(pd.DataFrame({"value": values.to_pandas()}), {"rule": rule})["rule"]
 
 
 def rows_breaking(frame: pd.DataFrame, rules: Mapping[str, Rule]) -> dict[str, list[int]]:

@@ -43,10 +43,7 @@ class Table:
         """Exactly the declared columns and types, sorted by key, even when there are no rows."""
         if frame.empty:
             return self.arrow_schema.empty_table()
-        ordered = frame.sort_values(list(self.key)) if self.key else frame
-        ordered = ordered.assign(**{AS_OF_WEEK.name: week})
-        arrays = [
-            pa.array(ordered[column.name], from_pandas=True).cast(column.type)
-            for column in self.stored_columns
-        ]
-        return pa.Table.from_arrays(arrays, schema=self.arrow_schema)
+        arrays = [pa.array(frame[c.name], from_pandas=True).cast(c.type) for c in self.columns]
+        weeks = pa.repeat(pa.scalar(week, DATE), len(frame))
+        rows = pa.Table.from_arrays([weeks, *arrays], schema=self.arrow_schema)
+        return rows.sort_by([(name, "ascending") for name in self.key]) if self.key else rows

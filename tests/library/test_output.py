@@ -1,56 +1,70 @@
 import os
+from contextlib import suppress
 from datetime import date
 
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from liftline.files.output import OutputFolder
+from liftline.files.changes import Changes
+from liftline.files.draft import Draft
 from liftline.report.findings import Answer, Findings
 from liftline.report.page import render_page
 from liftline.tables.decisions import INFORMATION_VALUE
+from liftline.tables.expectations import refuse_broken
+from liftline.tables.verdicts import HEALTH
 
 WEEK = date(2024, 1, 1)
-GOOD = {"scope": "all", "evpi": 1.0, "evpi_profit": None}
+VALUE = {"scope": "all", "evpi": 1.0, "evpi_profit": None}
+FINDING = {"check": "a", "subject": "b", "status": "pass", "value": None, "message": "Fine."}
 
 
-def write(folder, *rows):
-    return OutputFolder(folder).write(INFORMATION_VALUE, WEEK, pd.DataFrame(rows))
-
-
-@pytest.mark.parametrize("rows", [[], [GOOD]])
+@pytest.mark.parametrize("rows", [[], [VALUE]])
 def test_the_declared_schema_is_always_written(rows, tmp_path):
-    write(tmp_path, *rows)
-    path = OutputFolder(tmp_path).path(INFORMATION_VALUE, WEEK)
-    assert pq.read_schema(path) == INFORMATION_VALUE.arrow_schema
+    draft = Draft(tmp_path, WEEK)
+    draft.write(INFORMATION_VALUE, pd.DataFrame(rows))
+    assert pq.read_schema(draft.path(INFORMATION_VALUE, WEEK)) == INFORMATION_VALUE.arrow_schema
 
 
 @pytest.mark.parametrize(
-    ("rows", "expected"),
+    ("values", "findings", "expected"),
     [
-        ([GOOD, GOOD], "the key is unique"),
-        ([GOOD | {"evpi": -1}], "evpi is in range"),
-        ([GOOD | {"evpi": float("inf")}], "evpi is in range"),
-        ([GOOD | {"evpi": float("nan")}], "evpi is filled"),
+        ([VALUE], [], "information_value, the key is unique"),
+        ([VALUE | {"scope": "tv", "evpi": -1}], [], "evpi is in range"),
+        ([VALUE | {"scope": "tv", "evpi": float("inf")}], [], "evpi is in range"),
+        ([VALUE | {"scope": "tv", "evpi": float("nan")}], [], "evpi is filled"),
+        ([], [FINDING], "health, the key is unique"),
+        ([], [FINDING | {"check": "c", "status": "fine"}], "status is a known value"),
+        ([], [FINDING | {"check": "c", "message": None}], "message is filled"),
     ],
 )
-def test_a_table_that_breaks_its_declaration_is_not_published(rows, expected, tmp_path):
-    before = write(tmp_path, GOOD)
+def test_each_kind_of_fault_is_found_among_several_tables(values, findings, expected):
+    rows = {INFORMATION_VALUE: [VALUE, *values], HEALTH: [FINDING, *findings]}
     with pytest.raises(ValueError, match=expected):
-        write(tmp_path, *rows)
-    assert OutputFolder(tmp_path).read(INFORMATION_VALUE, WEEK).equals(before)
+        refuse_broken({table: table.to_arrow(pd.DataFrame(rows[table]), WEEK) for table in rows})
 
 
-def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
-    def full_disk(_):
-        raise OSError("No space left on device")
+@pytest.mark.parametrize("renames_allowed", range(6))
+def test_changes_stopped_at_any_step_end_all_made_or_none(renames_allowed, tmp_path, monkeypatch):
+    kept, added, removed = tmp_path / "a", tmp_path / "b" / "b", tmp_path / "c"
+    kept.write_text("old")
+    removed.write_text("old")
+    rename, allowance, changes = os.replace, iter(range(renames_allowed)), Changes(tmp_path)
 
-    write(tmp_path, GOOD)
-    monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
-        write(tmp_path, GOOD | {"evpi": 2.0})
-    (only,) = (path for path in tmp_path.rglob("*") if path.is_file())
-    assert pd.read_parquet(only)["evpi"].item() == 1
+    def failing(*paths):
+        if next(allowance, None) is None:
+            raise OSError
+        rename(*paths)
+
+    with monkeypatch.context() as patch, suppress(OSError):
+        patch.setattr(os, "replace", failing)
+        changes.put(kept, b"new")
+        changes.put(added, b"new")
+        changes.commit([kept, removed, added])
+    changes.settle()
+    files = {path: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    is_committed = renames_allowed >= 3  # two files, then the journal
+    assert files == ({kept: "new", added: "new"} if is_committed else {kept: "old", removed: "old"})
 
 
 def test_names_stay_text_in_the_report():

@@ -1,12 +1,16 @@
 import runpy
+from dataclasses import replace
 
 import dagster as dg
 import pandas as pd
 import pytest
 
 from liftline.tables.catalogue import WEEKLY_TABLES
+from liftline.tables.results import MODEL_RUNS
+from liftline.weeks import WEEK
+from pipelines import weekly
 from pipelines.weekly import build_definitions
-from tests.helpers import INPUTS, small_project, write_settings
+from tests.helpers import INPUTS, liftline, small_project, write_settings
 
 
 def test_definitions_load_and_describe_every_table(monkeypatch):
@@ -29,11 +33,21 @@ def test_partitions_follow_the_datas_weekday(shift, tmp_path):
     assert job.partitions_def.get_partition_keys()[:9] == list(frame["week"][51:].astype(str))
 
 
-def test_the_schedule_asks_for_the_newest_week_until_it_is_published(backfilled, tmp_path):
-    def tick(folder):
-        defs = build_definitions(folder)
-        context = dg.build_schedule_context(repository_def=defs.get_repository_def())
-        return defs.resolve_schedule_def("weekly_schedule").evaluate_tick(context)
+def test_a_stage_can_depend_on_its_own_previous_week(replayed, tmp_path):
+    (subject,), seen = weekly.SUBJECTS, []
+    index = [stage.table for stage in subject.STAGES].index(MODEL_RUNS)
+    original = subject.STAGES[index]
 
-    assert [r.partition_key for r in tick(small_project(tmp_path)).run_requests] == ["2025-06-02"]
-    assert "2025-06-09" in tick(backfilled).skip_message
+    def compute(week):
+        previous = week.start - WEEK
+        has_previous = week.store.has(MODEL_RUNS, previous)
+        seen.append((week.must_refit, has_previous and week.store.state(previous).n_draws > 0))
+        return original.compute(week)
+
+    subject.STAGES[index] = replace(original, compute=compute, after_last_week=(MODEL_RUNS,))
+    folder = small_project(tmp_path)
+    assets = build_definitions(folder).resolve_asset_graph()
+    assert assets.get(dg.AssetKey("model_runs")).has_self_dependency
+    liftline("backfill", "-p", folder, "--from", "2025-01-27", "--to", "2025-02-03")
+    liftline("run", "-p", folder, "--week", "2025-02-10", "--refit")
+    assert seen == [(False, False), (False, True), (True, True)]

@@ -1,19 +1,17 @@
 """The command line, through Dagster, to files."""
 
-import json
 from datetime import date, timedelta
 
 import arviz as az
-import dagster as dg
 import pandas as pd
 import pytest
 
 from liftline import load_posterior
 from liftline.errors import InputError
 from liftline.files.project import Project
+from liftline.tables.attribution import ATTRIBUTION_TABLES
 from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
-from pipelines.instance import dagster_home
-from pipelines.runner import Runner
+from pipelines.runner import run_range
 from resources.ledger import ExperimentLedger
 from tests.helpers import (
     add_settings,
@@ -23,48 +21,26 @@ from tests.helpers import (
     week_tables,
     write_settings,
 )
-
-FIRST, NEWEST, NEXT = "2025-05-12", "2025-06-02", "2025-06-09"
-
-
-def edit(path, change):
-    change(pd.read_csv(path, dtype=str)).to_csv(path, index=False)
-
-
-def add_week(folder, **values):
-    edit(folder / "weekly.csv", lambda f: pd.concat([f, f[-1:].assign(week=NEXT, **values)]))
-
-
-def add_study(folder, **values):
-    edit(folder / "experiments.csv", lambda f: pd.concat([f, f[:1].assign(id="new", **values)]))
-
-
-def latest(folder):
-    folder = folder / "output" / "latest"
-    status = pd.read_parquet(folder / "status.parquet").iloc[0]
-    manifest = json.loads((folder / "manifest.json").read_text())
-    assert set(pd.read_parquet(folder / "allocation.parquet")["as_of_week"].astype(str)) == {
-        manifest["week"]
-    }
-    return manifest["week"], str(status.as_of_week), status.status
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def failed_checks(folder):
-    with dg.DagsterInstance.from_config(str(dagster_home(folder))) as instance:
-        run_id = instance.get_runs(limit=1)[0].run_id
-        events = instance.all_logs(run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
-    results = [event.dagster_event.event_specific_data for event in events]
-    return {result.check_name for result in results if not result.passed}
+from tests.pipelines.helpers import (
+    FIRST,
+    NEWEST,
+    NEXT,
+    WEEKS,
+    add_study,
+    add_week,
+    changed_files,
+    edit,
+    failed_checks,
+    files_in,
+    latest,
+    restate,
+)
 
 
 def test_a_backfill_publishes_every_table_for_every_week(backfilled):
     for table in WEEKLY_TABLES:
         rows = pd.read_parquet(backfilled / "output" / table.name)
-        assert rows["as_of_week"].nunique() == 4
+        assert rows["as_of_week"].nunique() == (0 if table in ATTRIBUTION_TABLES else 4)
         assert (rows["as_of_week"].astype(str) == rows["week"].astype(str)).all()
     assert latest(backfilled) == (NEWEST, NEWEST, "published")
 
@@ -99,6 +75,27 @@ def test_a_week_sees_no_later_row_or_study_nor_the_order_of_columns(backfilled, 
     assert_same_tables(week_tables(folder, FIRST), week_tables(backfilled, FIRST))
 
 
+def test_a_week_asked_for_before_its_predecessor_is_a_full_fit_that_agrees(backfilled, tmp_path):
+    folder = small_project(tmp_path)
+    settings = folder / "liftline.yaml"
+    settings.write_text(settings.read_text().replace("folds: 3", "folds: 0"))
+    assert liftline("run", "-p", folder, "--week", WEEKS[1]).exit_code == 0
+    alone, in_order = week_tables(folder, WEEKS[1]), week_tables(backfilled, WEEKS[1])
+    assert [t["model_runs"]["method"].item() for t in (alone, in_order)] == ["refit", "update"]
+    fitted, updated = alone["channel_returns"], in_order["channel_returns"]
+    sd = (fitted["roas_upper"] - fitted["roas_lower"]) / (2 * 1.645)
+    assert ((fitted["roas"] - updated["roas"]).abs() / sd).mean() < 0.25  # the update's tolerance
+
+
+def test_the_run_after_a_restatement_refits_and_says_why(published):
+    restate(published, FIRST)
+    add_week(published)
+    result = liftline("run", "-p", published)
+    run = week_tables(published, NEXT)["model_runs"].iloc[0]
+    assert (run["method"], "restated" in run["reason"]) == ("refit", True)
+    assert f"The data of 4 weeks from {FIRST} to {NEWEST} changed" in result.stderr
+
+
 def test_the_newest_week_takes_todays_study_and_keeps_its_cut_off(published):
     def known(week, is_newest):
         ledger = ExperimentLedger(folder=str(published))
@@ -130,9 +127,7 @@ def test_bad_data_publishes_nothing_and_says_so_in_latest(published):
     assert result.exit_code == 1
     assert "weekly.csv, row 72 (2025-06-09), column 'tv'" in result.stderr
     assert failed_checks(published) == {"spend_is_not_negative"}
-    after = files_in(published / "output")
-    changed = {path.name for path in after if after[path] != before.get(path)}
-    assert changed == {"status.parquet", "report.html"}
+    assert changed_files(published / "output", before) == {"status.parquet", "report.html"}
     assert latest(published) == (NEWEST, NEXT, "failed")
 
 
@@ -149,22 +144,12 @@ def test_a_truncated_source_does_not_hide_either(published):
     assert latest(published) == (NEWEST, NEWEST, "failed")
 
 
-def test_a_good_run_clears_the_failure_of_a_week_without_data(published):
+def test_a_good_run_clears_the_failure_of_a_week_without_data(published, replayed):
     with pytest.raises(InputError, match="not complete"):
-        Runner(Project.open(published)).run(date.fromisoformat(NEXT))
+        run_range(Project.open(published), [date.fromisoformat(NEXT)], False, print, print)
     assert latest(published) == (NEWEST, NEXT, "failed")
     assert liftline("run", "-p", published).exit_code == 0
     assert latest(published) == (NEWEST, NEWEST, "published")
-
-
-def test_an_interrupted_rerun_leaves_nothing_of_the_earlier_fit(published, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("assets.model.judge_fit", interrupt)
-    assert liftline("run", "-p", published).exit_code == 1
-    assert set(week_tables(published, NEWEST)) == {"observations", "scales", "prior_store"}
-    assert latest(published) == (NEWEST, NEWEST, "failed")
 
 
 def test_outputs_name_the_store_version_and_a_later_study_leaves_it_alone(published, backfilled):
@@ -185,7 +170,7 @@ def test_a_bad_study_stops_the_fit(tmp_path):
     add_study(small_project(tmp_path), se="-1")
     result = liftline("run", "-p", tmp_path)
     assert (result.exit_code, "id 'new'" in result.stderr) == (1, True)
-    assert set(week_tables(tmp_path, NEWEST)) <= {"observations", "scales"}
+    assert not week_tables(tmp_path, NEWEST)
 
 
 def test_a_failed_gate_withholds_the_plan_and_a_backfill_goes_on(published):
@@ -203,24 +188,6 @@ def test_a_failed_gate_withholds_the_plan_and_a_backfill_goes_on(published):
     assert latest(published) == (NEWEST, NEXT, "withheld")
     assert "withheld" in (published / "output" / "latest" / "report.html").read_text()
     assert load_posterior(published).posterior.sizes["draw"] >= 1000
-
-
-def test_an_interrupted_backfill_resumes(published, monkeypatch):
-    ran = []
-
-    def run(self, week):
-        ran.append(week.day)
-        if len(ran) == 3:
-            raise KeyboardInterrupt
-        return self.store.findings(week)
-
-    monkeypatch.setattr(Runner, "run", run)
-    codes = [
-        liftline("backfill", "-p", published, "--from", FIRST, "--to", NEWEST).exit_code
-        for _ in range(3)
-    ]
-    assert codes == [1, 0, 0]
-    assert ran == [12, 19, 26, 26, 2, 12, 19, 26, 2]
 
 
 def test_one_channel_that_has_gone_dark_still_publishes(tmp_path):

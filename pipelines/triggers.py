@@ -1,0 +1,119 @@
+"""What starts a run while the daemon is up: the weekly schedule, and a change of the inputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import Any, NoReturn
+
+import dagster as dg
+
+from liftline.errors import InputError
+from liftline.files.project import Project
+from liftline.files.sources import Sources
+from liftline.fingerprint import fingerprint
+from liftline.weeks import WEEK, last_day
+from resources.failures import reporting_failure
+from resources.freshness import Freshness
+
+SCHEDULE_HOUR = 6
+SECONDS_BETWEEN_LOOKS = 60
+SECONDS_BETWEEN_QUERIES = 900  # a look runs the query in full, which a warehouse may charge for
+
+
+class Busy(Exception):
+    pass
+
+
+def range_tags(weeks: list[date]) -> dict[str, str]:
+    """How Dagster is asked for consecutive weeks in one run."""
+    if len(weeks) == 1:
+        return {"dagster/partition": str(weeks[0])}
+    return {
+        "dagster/asset_partition_range_start": str(weeks[0]),
+        "dagster/asset_partition_range_end": str(weeks[-1]),
+    }
+
+
+def schedule_for(project: Project, job: Any, weekday: int, timezone: str) -> dg.ScheduleDefinition:
+    """`weekday` is that of the data's weeks, where Sunday is 0."""
+    folder = str(project.folder)
+
+    @dg.schedule(
+        job=job,
+        cron_schedule=f"0 {SCHEDULE_HOUR} * * {(weekday + project.settings.settle_days) % 7}",
+        execution_timezone=timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def weekly_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Runs the complete weeks since the last that ran, in order. Late data is waited for."""
+        try:
+            with _between_runs(folder) as freshness:
+                with reporting_failure(freshness.store, None, context.log.warning):
+                    weeks = freshness.due()
+                return _request(weeks) if weeks else _waiting(freshness.sources.current)
+        except Busy as busy:
+            return dg.SkipReason(str(busy))
+
+    return weekly_schedule
+
+
+def sensor_for(project: Project, job: Any) -> dg.SensorDefinition:
+    folder, has_query = str(project.folder), any(s.url for s in project.settings.sources)
+
+    @dg.sensor(
+        job=job,
+        minimum_interval_seconds=SECONDS_BETWEEN_QUERIES if has_query else SECONDS_BETWEEN_LOOKS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def new_inputs(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Starts a run when data, studies or settings change. Each change is tried once."""
+        try:
+            with _between_runs(folder) as freshness:
+                sources, before = freshness.sources.current, context.cursor
+                weeks, seen = _due_and_seen(freshness)
+                is_new_project = not freshness.store.published.weeks()
+        except (Busy, InputError) as error:  # a file may be half written; the schedule alerts
+            return dg.SkipReason(str(error))
+        context.update_cursor(seen)
+        if not weeks:
+            return _waiting(sources)
+        if seen == before or (before is None and is_new_project):
+            return dg.SkipReason(f"The week of {weeks[0]} is due, but no input has changed.")
+        return _request(weeks)
+
+    return new_inputs
+
+
+def _due_and_seen(freshness: Freshness) -> tuple[list[date], str]:
+    sources = freshness.sources.current
+    last = sources.runnable_week()
+    try:
+        weeks, inputs = freshness.due(), freshness.fingerprints(last).model_dump_json()
+    except InputError as error:  # let a run fail on it, where it shows
+        weeks, inputs = freshness.missed() or [last], str(error)
+    return weeks, fingerprint(str(last), inputs)
+
+
+@contextmanager
+def _between_runs(folder: str) -> Iterator[Freshness]:
+    def busy() -> NoReturn:
+        raise Busy("A run is in progress. The sensor looks again once it ends.")
+
+    freshness = Freshness.of(folder)
+    with freshness.store.exclusive(busy):
+        yield freshness
+
+
+def _request(weeks: list[date]) -> dg.RunRequest:
+    if len(weeks) == 1:
+        return dg.RunRequest(partition_key=str(weeks[0]))
+    return dg.RunRequest(tags=range_tags(weeks))
+
+
+def _waiting(sources: Sources) -> dg.SkipReason:
+    week = sources.last_week + WEEK
+    late = [
+        f"{f.label} stops on {f.last_day}" for f in sources.files if f.last_day < last_day(week)
+    ]
+    why = ", and ".join(late) or "it has not ended and settled"
+    return dg.SkipReason(f"Waiting for the week of {week}: {why}. It runs once it is complete.")
