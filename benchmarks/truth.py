@@ -23,7 +23,7 @@ from liftline.simulator.advertiser import Advertiser
 from liftline.simulator.channel import TAIL_WEEKS
 from liftline.weeks import WEEKS_PER_QUARTER
 
-SHARED_ROUNDS, OWN_ROUNDS = 4, 12  # the peers are too slow for more
+SHARED_ROUNDS, OWN_ROUNDS = 4, 8  # the peers are too slow for more
 GRID = np.linspace(MULTIPLES[0], MULTIPLES[-1], 41)
 BUDGET_STEPS = 2000
 UNGATED = Sampler(chains=2, draws=250, tune=150, retries=0)

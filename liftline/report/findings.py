@@ -9,6 +9,7 @@ import pandas as pd
 from liftline.report.answer import Answer, Tables, ratio, whole
 from liftline.report.attribution import attribution_answer
 from liftline.report.decisions import decision_answers
+from liftline.results.gates import GATE_NAMES
 from liftline.rounding import rounded
 from liftline.tables.attribution import ATTRIBUTION_RETURNS, ATTRIBUTION_SUMMARY
 from liftline.tables.backtest import BACKTEST_SCORES
@@ -112,9 +113,12 @@ def _trust(tables: Tables) -> Answer:
         )
     order = {"fail": 0, "warn": 1, "unknown": 2, "pass": 3}
     health = tables[HEALTH].sort_values("status", key=lambda s: s.map(order), kind="stable")
+    is_routine = (health["status"] == "pass") & ~health["check"].isin(GATE_NAMES)
+    if is_routine.any():
+        text = f"{text} Another {is_routine.sum()} checks in `health` passed.".strip()
     return Answer(
         "Whether the model can be trusted",
         text,
         ("Status", "About", "Finding"),
-        [(row.status, row.subject, row.message) for row in health.itertuples()],
+        [(row.status, row.subject, row.message) for row in health[~is_routine].itertuples()],
     )
