@@ -10,6 +10,7 @@ import pandas as pd
 from liftline.errors import InputError
 from liftline.evidence.store import weigh
 from liftline.files.experiments import read_experiments
+from liftline.files.future import read_future
 from liftline.files.ledger import LedgerFolder
 from liftline.files.project import Project
 from liftline.files.sources import Sources
@@ -26,6 +27,7 @@ def check_project(folder: Path, as_csv: bool) -> None:
     try:
         sources = Sources.open(project, local_now().date())
         observations = sources.preview()
+        read_future(project, Dataset.from_observations(observations))
     except InputError as error:
         problems += error.problems
     try:

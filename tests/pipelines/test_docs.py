@@ -9,7 +9,7 @@ import pytest
 
 from liftline.files.experiments import read_experiments
 from liftline.files.project import Project
-from tests.helpers import INPUTS, ROOT, liftline, write_settings
+from tests.helpers import INPUTS, ROOT, add_settings, liftline, week_tables, write_settings
 
 
 def example(page, language, index=0):
@@ -21,6 +21,16 @@ def test_the_queries_run(backfilled, monkeypatch, capsys):
     assert len(duckdb.connect().execute(example("results.md", "sql")).df()) == 2 * 4
     exec(example("results.md", "python"), {})
     assert "current_effect[tv]" in capsys.readouterr().out
+
+
+def test_the_models_settings_and_the_future_file_take_effect(published):
+    (published / "future.csv").write_text(example("results.md", "csv"))
+    add_settings(published, example("model.md", "yaml") + "future: future.csv\n")
+    assert liftline("run", "-p", published).exit_code == 0
+    tables = week_tables(published, "2025-06-02")
+    assert set(tables["what_changed"]["cause"]) == {"changed_settings"}
+    assert (tables["priors"]["source"] == "settings").sum() == 4
+    assert list(tables["forecast"]["inputs_from"][:3]) == ["mixed", "mixed", "usual"]
 
 
 def test_the_experiments_page_runs(tmp_path):
