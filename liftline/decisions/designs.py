@@ -82,8 +82,11 @@ class Trials:
         unit = self._unit(arm.channel, design.delay, design.weeks)
         return arm.change * float(unit.sum()) / design.weeks
 
-    def lifts(self, designs: Sequence[Design]) -> tuple[np.ndarray, np.ndarray]:
-        """The measured lift (draw, design), and the mean lift (design,) with all its carry-over."""
+    def lifts(self, designs: Sequence[Design]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The measured lift (draw, design), and the mean lift (design,) with all its carry-over.
+
+        Last, the SD (design,) by which a test's market and period may differ from the channel.
+        """
         # Designs share their replays.
         uses: dict[tuple, dict[float, list]] = defaultdict(lambda: defaultdict(list))
         for index, design in enumerate(designs):
@@ -92,24 +95,30 @@ class Trials:
 
         outlook = self.problem.outlook
         measured, whole = np.zeros((len(designs), outlook.state.n_draws)), np.zeros(len(designs))
+        variance = np.zeros(len(designs))
         for (channel, delay, weeks), by_change in uses.items():
             n_weeks = delay + weeks + outlook.max_lag_weeks
             effect = outlook.effect(channel, n_weeks)[:, delay:]
             is_read = np.arange(n_weeks - delay) < weeks + self.settings.cooldown_weeks
             planned, units = self._planned(channel, n_weeks), self._unit(channel, delay, weeks)
+            lifts = np.zeros((len(by_change), *effect.shape))
             for cell, (spend, unit) in enumerate(zip(planned, units, strict=True)):
                 curve = outlook.state.curve(channel, cell)
                 control = outlook.carried(channel, cell, spend, past=True)[:, delay:n_weeks].copy()
                 per_unit = outlook.carried(channel, cell, unit, past=False)
                 untested = curve.saturated(control)
-                for change, users in by_change.items():
+                for change, lift in zip(by_change, lifts, strict=True):
                     treated = curve.saturated(np.maximum(control + change * per_unit, 0))
-                    lift = effect * (treated - untested)
-                    read, mean = lift @ is_read, lift.sum() / len(lift)
-                    for index, sign in users:
-                        measured[index] += sign * read / designs[index].markets
-                        whole[index] += mean / designs[index].markets
-        return measured.T, whole
+                    lift += effect * (treated - untested)
+            for users, lift in zip(by_change.values(), lifts, strict=True):
+                read, mean = lift @ is_read, lift.sum() / len(lift)
+                spread = ((outlook.state.parameters.between_sd[:, channel] * read) ** 2).mean()
+                for index, sign in users:
+                    markets = designs[index].markets
+                    measured[index] += sign * read / markets
+                    whole[index] += mean / markets
+                    variance[index] += spread / markets**2
+        return measured.T, whole, np.sqrt(variance)
 
     def _by_channel(self, by_option: np.ndarray) -> np.ndarray:
         return by_option.reshape(self.problem.outlook.current.shape)

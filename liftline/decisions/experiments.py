@@ -98,8 +98,9 @@ def experiment_plan_table(
     # By design and share. A pair is valued on the gap between its two lifts.
     markets = np.array([[design.markets] for design in designs])
     se = np.array([precision.se(d.weeks + cooldown, shares / d.markets) for d in designs])
-    measured, whole = trials.lifts(designs)
-    measured_se = se * np.sqrt(markets) / shares
+    measured, whole, between_sd = trials.lifts(designs)
+    # The fit allows for that spread, so past some size a bigger test teaches it no more.
+    measured_se = np.hypot(se * np.sqrt(markets) / shares, between_sd[:, None])
     value = evsi(problem, measured, measured_se)
     ceiling = [
         np.inf if d.kind == "contrast" else channel_values[d.arms[0].channel] for d in designs

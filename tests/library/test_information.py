@@ -61,6 +61,15 @@ def test_a_holdouts_net_benefit_matches_the_closed_form():
     assert test.enbs == pytest.approx(0.8 * (52 - 6) * test.evsi - test.cost)
 
 
+def test_even_an_exact_test_is_blurred_by_the_spread_between_studies():
+    state = doubtful_state()
+    spread = state.parameters._replace(between_sd=np.full((1000, 2), 0.2))
+    advice = advice_for(replace(state, parameters=spread), kinds="holdout", weeks=4, se=1e-6)
+    resolved = 0.5 / np.hypot(0.5, 0.2 * np.hypot(2, 0.5))
+    expected = 25 * np.sqrt(2 / np.pi) * resolved
+    assert advice.experiment_plan["evsi"][0] == pytest.approx(expected, rel=0.02)
+
+
 def test_drift_shortens_the_weeks_that_a_result_serves():
     steady, drifting = (
         advice_for(doubtful_state(drift), kinds="up", weeks=4).experiment_plan.iloc[0]
