@@ -77,10 +77,11 @@ class Business:
 
     def revenue(self, spend: np.ndarray) -> np.ndarray:
         """(week,) that media cause."""
-        return sum(
-            true.response(np.r_[true.spend[:WEEKS_BEFORE_DATA], own])[WEEKS_BEFORE_DATA:]
+        responses = [
+            true.response(np.r_[true.spend[:WEEKS_BEFORE_DATA], own])
             for true, own in zip(self.truth, spend, strict=True)
-        )
+        ]
+        return np.sum(responses, axis=0)[WEEKS_BEFORE_DATA:]
 
     def effect_of(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
         """The change in spend (channel, week) and in revenue (week,)."""
