@@ -15,6 +15,7 @@ from itertools import takewhile
 from typing import Any
 
 import dagster as dg
+from threadpoolctl import threadpool_limits
 
 from assets.weekly import Faults, Stage, Week
 from liftline.errors import InputError
@@ -84,7 +85,8 @@ class ChainRun:
     def events(self, weeks: list[Week]) -> Iterator[dg.AssetMaterialization]:
         """Each week is reported as soon as it is published, not when the step ends."""
         withheld = []
-        with ExitStack() as stack:
+        # On matrices this small, more BLAS threads only spin: they double the CPU of an update.
+        with threadpool_limits(1), ExitStack() as stack:
             with reporting_failure(self.store, None, self.context.log.warning):
                 stack.enter_context(self._only_run())
                 # Asking for all of one week means running it again, so the last is never kept.
