@@ -1,5 +1,6 @@
 """Attribution in a project, from the command line."""
 
+import duckdb
 import numpy as np
 import pytest
 
@@ -8,10 +9,10 @@ from liftline.simulator.advertiser import simulate
 from liftline.simulator.attribution import with_platform
 from liftline.simulator.world import World
 from liftline.weeks import WEEK
-from tests.helpers import INPUTS, add_settings, liftline, week_tables, write_settings
+from tests.helpers import INPUTS, ROOT, add_settings, liftline, week_tables, write_settings
 
 
-def test_a_week_publishes_the_calibration_its_scores_and_its_checks(tmp_path):
+def test_a_week_publishes_the_calibration_its_scores_and_its_checks(tmp_path, monkeypatch):
     world, rng = World(n_weeks=80, n_channels=3, n_tests=3), np.random.default_rng(3)
     change = world.last_week - 30 * WEEK
     advertiser = with_platform(simulate(world, rng), "social", change, rng)
@@ -33,6 +34,12 @@ def test_a_week_publishes_the_calibration_its_scores_and_its_checks(tmp_path):
     assert set(scores.index) == {"liftline", "dynamic", "static", "experiments_only", "naive"}
     health = tables["health"].set_index("check")
     assert set(tables["attribution_checks"]["check"]) < set(health.index)
+
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "attribution.md").read_text()
+    query = page.split("```sql")[1].split("```")[0]
+    ((_, multiplier, target_roas),) = duckdb.connect().execute(query).fetchall()
+    assert multiplier * target_roas == pytest.approx(2)
 
 
 @pytest.mark.parametrize(
