@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,14 +31,22 @@ from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
 from liftline.weeks import WEEK
 
-SIZES = ((3, 78), (10, 208), (30, 520))
+SIZES = ((3, 78), (30, 520))
 SAMPLER = {"chains": 2, "tune": 300, "draws": 700}
 STATIC = {
     "drift": False,
     "bias": False,
     "moving_level": False,
-    "hill_exponent": 1,
     "max_lag_weeks": 7,
+}
+# The 90% intervals of PyMC-Marketing's default priors.
+PEERS_DEFAULTS = {
+    "saturation": "logistic",
+    "prior": {
+        "coefficient": [0.125, 3.92],
+        "scaled_half_saturation": [0.174, 1.34],
+        "retention": [0.017, 0.63],
+    },
 }
 
 
@@ -59,8 +68,8 @@ def default_fit_seconds() -> float:
     return ask_peer("default_fit", {"job": job.to_json()})["wall"]
 
 
-def compare_samplers(data: Dataset) -> dict[str, float]:
-    history = _static_history(data)
+def compare_samplers(data: Dataset, priors: str) -> dict[str, float]:
+    history = _static_history(data, priors)
     options = SAMPLER | {"draws": 10, "tune": 10}
     sample(history, [], Sampler.model_validate(options), np.random.default_rng(0))  # loads the code
     started = time.process_time()
@@ -72,7 +81,7 @@ def compare_samplers(data: Dataset) -> dict[str, float]:
     parameters, typical = state.parameters, history.typical_spend[:, 0]
     ceiling = parameters.effect[..., 0] * ceilings(history, parameters) * typical
     scaled_half = parameters.half_saturation * history.yardsticks.typical_spend[:, 0]
-    logs = np.log([parameters.retention, scaled_half, ceiling / history.scales.target])
+    logs = np.log([parameters.retention, np.log(3) / scaled_half, ceiling / history.scales.target])
     logs = logs.transpose(0, 2, 1)
     ours = az.ess(logs.reshape(*logs.shape[:2], state.chains, -1), chain_axis=2, draw_axis=3).min()
 
@@ -90,15 +99,15 @@ def compare_samplers(data: Dataset) -> dict[str, float]:
     }
 
 
-def _static_history(data: Dataset) -> History:
+def _static_history(data: Dataset, priors: str) -> History:
     """Unpooled priors on the model scale. An empty first week rules out earlier carry-over."""
     data = replace(data, spend=data.spend * (np.arange(data.n_weeks) > 0))
-    usual = History.of(data, ModelSettings())
-    middles = 2 * usual.yardsticks.typical_return * usual.typical_spend[:, 0] / usual.scales.target
-    channels = {
-        name: {"prior": {"coefficient": list(middle * np.exp([-Z_90, Z_90]))}}
-        for name, middle in zip(data.channels, middles, strict=True)
-    }
+    channels: dict[str, Any] = dict.fromkeys(data.channels, PEERS_DEFAULTS)
+    if priors == "Liftline's":
+        usual = History.of(data, ModelSettings())
+        ceiling = 2 * usual.yardsticks.typical_return * usual.typical_spend / usual.scales.target
+        for name, interval in zip(data.channels, ceiling * np.exp([-Z_90, Z_90]), strict=True):
+            channels[name] = {"saturation": "logistic", "prior": {"coefficient": list(interval)}}
     return History.of(data, ModelSettings.model_validate(STATIC | {"channels": channels}))
 
 
@@ -114,7 +123,10 @@ def _request(history: History) -> dict[str, Any]:
         "term_sd": yardsticks.term_sd[0, 1:],
         "noise": {"mu": np.log(yardsticks.noise[0]), "sigma": NOISE_LOG_SD},
         "retention": priors.retention,
-        "half": [priors.half_saturation[0] + to_scale[0, :, 0], priors.half_saturation[1]],
+        "rate": [
+            np.log(np.log(3)) - priors.half_saturation[0] - to_scale[0, :, 0],
+            priors.half_saturation[1],
+        ],
         "ceiling": [priors.log_return[0] + to_scale[1, :, 0], priors.log_return[1]],
         "sampler": SAMPLER,
     }
@@ -154,21 +166,27 @@ def whole_runs() -> pd.DataFrame:
     return table.assign(Ratio=table["Seconds"] / peer)
 
 
+def _problems() -> Iterator[tuple[str, str, Dataset]]:
+    for priors in ("The peer's", "Liftline's"):
+        yield priors, "Retail, 10 x 209", retail_dataset()
+    for n_channels, n_weeks in SIZES:
+        world = World(n_weeks=n_weeks, n_channels=n_channels, n_tests=0)
+        yield (
+            "The peer's",
+            f"{n_channels} x {n_weeks}",
+            simulate(world, np.random.default_rng(0)).dataset(),
+        )
+
+
 @click.command()
 @click.option("--only", type=click.Choice(["sampling", "runs"]))
 def main(only: str | None) -> None:
     if only != "runs":
-        datasets = {"Retail, 10 x 209": retail_dataset()}
-        for n_channels, n_weeks in SIZES:
-            world = World(n_weeks=n_weeks, n_channels=n_channels, n_tests=0)
-            datasets[f"{n_channels} x {n_weeks}"] = simulate(
-                world, np.random.default_rng(0)
-            ).dataset()
         rows = {}
-        for name, data in datasets.items():
-            rows[name] = compare_samplers(data)
-            click.echo(f"{name}: {rows[name]['Ratio']:.1f} times", err=True)
-        print_table(pd.DataFrame(rows).T.rename_axis("Channels x weeks"), "{:.3g}")
+        for priors, name, data in _problems():
+            rows[priors, name] = compare_samplers(data, priors)
+            click.echo(f"{priors}, {name}: {rows[priors, name]}", err=True)
+        print_table(pd.DataFrame(rows).T.rename_axis(["Priors", "Channels x weeks"]), "{:.3g}")
     if only != "sampling":
         print_table(whole_runs(), "{:.3g}")
 

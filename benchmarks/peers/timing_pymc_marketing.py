@@ -11,11 +11,12 @@ import nutpie
 import pandas as pd
 from exchange import Job
 from pymc_extras.prior import Prior
-from pymc_marketing.mmm import GeometricAdstock, MichaelisMentenSaturation
+from pymc_marketing.mmm import GeometricAdstock, LogisticSaturation
 from pymc_marketing.mmm.mmm import MMM
 from with_pymc_marketing import LAGS, build
+from xarray import DataArray
 
-MEDIA = {"retention": "adstock_alpha", "half": "saturation_lam", "ceiling": "saturation_alpha"}
+MEDIA = {"retention": "adstock_alpha", "rate": "saturation_lam", "ceiling": "saturation_beta"}
 
 
 def default_fit(request: dict[str, Any]) -> dict[str, float]:
@@ -31,7 +32,7 @@ def same_posterior(request: dict[str, Any]) -> dict[str, Any]:
     """By nutpie setting. Only media parameters are stored, and compiling is not counted."""
 
     def by_channel(family: str, name: str, **options: Any) -> Prior:
-        mean, sd = map(np.array, request[name])
+        mean, sd = (DataArray(values, dims="channel") for values in request[name])
         return Prior(family, mu=mean, sigma=sd, dims="channel", **options)
 
     spend, terms = (pd.DataFrame(request[name]) for name in ("spend", "terms"))
@@ -43,15 +44,17 @@ def same_posterior(request: dict[str, Any]) -> dict[str, Any]:
         adstock=GeometricAdstock(
             l_max=LAGS, priors={"alpha": by_channel("Normal", "retention", transform="sigmoid")}
         ),
-        saturation=MichaelisMentenSaturation(
+        saturation=LogisticSaturation(
             priors={
-                "alpha": by_channel("LogNormal", "ceiling"),
-                "lam": by_channel("LogNormal", "half"),
+                "beta": by_channel("LogNormal", "ceiling"),
+                "lam": by_channel("LogNormal", "rate"),
             }
         ),
         model_config={
             "intercept": Prior("Normal", mu=0, sigma=1),
-            "gamma_control": Prior("Normal", sigma=np.array(request["term_sd"]), dims="control"),
+            "gamma_control": Prior(
+                "Normal", sigma=DataArray(request["term_sd"], dims="control"), dims="control"
+            ),
             "likelihood": Prior("Normal", sigma=Prior("LogNormal", **request["noise"])),
         },
     )
