@@ -55,7 +55,7 @@ def test_the_posterior_opens_in_arviz_and_agrees_with_the_gate(backfilled):
 
 
 def test_a_rerun_replaces_its_week_and_leaves_latest_alone(published, backfilled):
-    assert liftline("run", "-p", published, "--week", "2025-05-18", "--refit").exit_code == 0
+    assert liftline("run", "-p", published, "--week", "2025-05-18").exit_code == 0
     assert_same_tables(week_tables(published, FIRST), week_tables(backfilled, FIRST))
     assert latest(published) == (NEWEST, NEWEST, "published")
 
