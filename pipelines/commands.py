@@ -63,7 +63,7 @@ def demo(folder: Path) -> int:
     from liftline.files.demo import write_demo  # the simulator is slow to import
 
     write_demo(folder, local_now().date())
-    click.echo(f"A simulated advertiser is in {folder}. A first run takes a minute to compile.")
+    click.echo(f"A simulated advertiser is in {folder}. A first run takes a few minutes.")
     last = Sources.open(Project.open(folder), local_now().date()).last_week
     exit_code = run_weeks(folder, last - (DEMO_WEEKS - 1) * WEEK, last)
     click.echo(f"The true returns, to compare: {folder / 'truth.csv'}")

@@ -14,7 +14,7 @@ from liftline.results.gates import Finding
 from liftline.results.returns import RETURN_DRAWS, recent_return
 
 CLEAR_VARIATION = 0.25  # SD of spend over its mean
-KEPT_VARIANCE = 0.85  # a posterior with this much of its prior's variance has hardly narrowed
+KEPT_VARIANCE = 0.75  # a posterior with this much of its prior's variance has hardly narrowed
 SMALL_SHIFT = 0.3  # in prior SDs
 WIDE_INTERVAL = 0.25  # half-width, as a share of the mean target
 FAR_SPEND = 2  # times the usual peak
@@ -69,7 +69,7 @@ def dominance_findings(state: State) -> Iterator[Finding]:
 
 
 def power_scaling_shift(state: State) -> np.ndarray:
-    """(channel,) relative change in the 13-week return if the media priors weighed half as much.
+    """(channel,) relative change in the 13-week return if its own priors weighed half as much.
 
     With the prior raised to a power a, a mean's slope in log a is its covariance with the log
     prior (Kallioinen et al., 2023). The state's draws must weigh the same.
@@ -78,17 +78,22 @@ def power_scaling_shift(state: State) -> np.ndarray:
     score, loading = return_scores(
         parameters.effect[..., 0], ceilings(history, parameters), priors, np
     )
-    # With the shared mean integrated out.
-    density = -0.5 * ((score**2).sum(axis=1) - (score @ loading) ** 2 / (1 + loading @ loading))
+    # The pooled prior splits into the channels' common level, and each one's distance from it.
+    size = loading @ loading
+    common = score @ loading / (size or 1)
+    density = -0.5 * (
+        (score - np.outer(common, loading)) ** 2 + common[:, None] ** 2 * size / (1 + size)
+    )
     for (mean, sd), values in (
         (priors.retention, logit(parameters.retention)),
         (priors.delay, np.log(parameters.delay)),
         (priors.half_saturation, np.log(parameters.half_saturation)),
         (priors.exponent, np.log(parameters.exponent)),
     ):
-        density -= 0.5 * (((values - mean) / np.where(sd > 0, sd, np.inf)) ** 2).sum(axis=1)
+        density -= 0.5 * ((values - mean) / np.where(sd > 0, sd, np.inf)) ** 2
     returns = np.array([recent_return(state, j) for j in range(len(history.data.channels))])
-    return np.log(0.5) * (returns * (density - density.mean())).mean(axis=1) / returns.mean(axis=1)
+    covariance = (returns * (density - density.mean(axis=0)).T).mean(axis=1)
+    return np.log(0.5) * covariance / returns.mean(axis=1)
 
 
 def variance_given_the_others(draws: np.ndarray) -> np.ndarray:

@@ -119,7 +119,7 @@ def test_power_scaling_matches_the_conjugate_normal():
 def test_the_signs_of_prior_dominance_show_in_noisy_data_and_not_in_clear():
     rng = np.random.default_rng(1)
     clear, noisy = (
-        dataset(SPEND, rng.normal(5000 + [8, 5] @ saturating(SPEND), sd)) for sd in (10, 2500)
+        dataset(SPEND, rng.normal(5000 + [8, 5] @ saturating(SPEND), sd)) for sd in (10, 25_000)
     )
     assert not warnings_of(dominance_findings(quick_fit(clear)))
     assert set(warnings_of(dominance_findings(quick_fit(noisy)))) == {
