@@ -30,6 +30,11 @@ def _baseline_share(rows: pd.DataFrame) -> dict[str, float]:
     return {"baseline share": totals["baseline"] / totals.sum()}
 
 
+def _returns(week: Week) -> tuple[pd.DataFrame, pd.DataFrame]:
+    state = week.store.state(week.start)
+    return week.store.once(week.start, "returns", lambda: returns_tables(state))
+
+
 def _recent(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.query("cell == 'all' and window == '13w'")
 
@@ -46,7 +51,7 @@ def contributions(week: Week) -> pd.DataFrame:
     figures=lambda rows: {f"13-week roas: {r.channel}": r.roas for r in _recent(rows).itertuples()},
 )
 def channel_returns(week: Week) -> pd.DataFrame:
-    return returns_tables(week.store.state(week.start))[0]
+    return _returns(week)[0]
 
 
 @stage(
@@ -55,7 +60,7 @@ def channel_returns(week: Week) -> pd.DataFrame:
     figures=lambda rows: {f"13-week {c}": _recent(rows)[c].item() for c in ("spend", "roas")},
 )
 def media_totals(week: Week) -> pd.DataFrame:
-    return returns_tables(week.store.state(week.start))[1]
+    return _returns(week)[1]
 
 
 @stage(

@@ -21,7 +21,7 @@ from liftline.weeks import WEEK, last_day
 TRUE_RETURN, CONFOUNDING, TEST_SE = 3.0, 1.5, 0.2
 TEST_SHARE = 0.1
 HISTORIES = (100, 300, 1000)
-SEEDS = range(50)
+SEEDS = range(40)
 MODELS = {"with bias": ModelSettings(), "without bias": ModelSettings(bias=False)}
 
 

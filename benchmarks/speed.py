@@ -57,15 +57,15 @@ def ask_peer(task: str, request: dict[str, Any]) -> Any:
     return json.loads(answer.stdout.splitlines()[-1])
 
 
-def default_fit_seconds() -> float:
-    """Wall time of PyMC-Marketing's default fit of the retail data."""
+def default_fit_seconds(clock: str = "wall") -> float:
+    """The `wall` or `cpu` time of PyMC-Marketing's default fit of the retail data."""
     data = retail_dataset()
     columns = np.concatenate([data.target[None], data.spend, data.controls])[:, 0].T
     weekly = pd.DataFrame(columns, columns=["revenue", *data.channels, *data.control_names])
     job = Job(
         weekly.assign(week=data.weeks), pd.DataFrame(), [*data.channels], [*data.control_names]
     )
-    return ask_peer("default_fit", {"job": job.to_json()})["wall"]
+    return ask_peer("default_fit", {"job": job.to_json()})[clock]
 
 
 def compare_samplers(data: Dataset, priors: str) -> dict[str, float]:

@@ -40,10 +40,10 @@ def against_refits(data: Dataset, studies: list[Study]) -> dict[str, float]:
     step, seconds, gaps, widths = None, [], [], []
     for n_weeks in range(data.n_weeks - WEEKS, data.n_weeks + 1):
         week = data.head(n_weeks)
-        known, started = known_by(studies, last_day(week.last_week)), time.perf_counter()
+        known, started = known_by(studies, last_day(week.last_week)), time.process_time()
         step = advance(step, week, known, settings_of())
         if step.run["method"] == "update":
-            seconds.append(time.perf_counter() - started)
+            seconds.append(time.process_time() - started)
             if len(seconds) % 2 == 0:
                 refit = advance(None, week, known, settings_of())
                 (mean, width), (full_mean, full_width) = _recent(step.state), _recent(refit.state)
@@ -53,7 +53,7 @@ def against_refits(data: Dataset, studies: list[Study]) -> dict[str, float]:
         "Share of updates": len(seconds) / WEEKS,
         "Mean gap, in SDs": float(np.nanmean(gaps)),
         "Mean gap in width": float(np.nanmean(widths)),
-        "Seconds an update": float(np.median(seconds)),
+        "CPU seconds an update": float(np.median(seconds)),
     }
 
 
@@ -106,9 +106,10 @@ def main() -> None:
         "Retail": against_refits(retail_dataset(), []),
     }
     print_table(pd.DataFrame(rows).T.rename_axis("Data"), "{:.2f}")
-    ratio = default_fit_seconds() / rows["Retail"]["Seconds an update"]
+    ratio = default_fit_seconds("cpu") / rows["Retail"]["CPU seconds an update"]
     print(
-        f"A PyMC-Marketing refit of the retail data takes {ratio:.0f} updates' time.\n", flush=True
+        f"A PyMC-Marketing refit of the retail data takes {ratio:.0f} updates' CPU time.\n",
+        flush=True,
     )
 
     advertisers = list(map(with_a_halving, range(HALVINGS)))

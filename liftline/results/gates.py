@@ -14,6 +14,7 @@ from liftline.results.returns import returns_tables
 from liftline.weeks import WEEKS_PER_QUARTER
 
 GATE_NAMES = ("convergence", "baseline_is_positive", "returns_are_plausible")
+MEAN_DRAWS = 500
 
 
 class Finding(NamedTuple):
@@ -30,7 +31,7 @@ def judge_fit(state: State, diagnostics: Diagnostics, gates: Gates) -> dict[str,
     """The measurements and verdicts that go in `model_runs`."""
     returns, _ = returns_tables(state)
     highest = returns.fillna({"roas": 0}).nlargest(1, "roas").iloc[0]
-    baseline_share = _lowest_baseline_share(state.resampled())
+    baseline_share = _lowest_baseline_share(state.resampled(MEAN_DRAWS))
     verdicts = (diagnostics.converged(gates), baseline_share >= 0, highest.roas <= gates.max_roas)
     return {
         **asdict(diagnostics),
