@@ -23,6 +23,8 @@ def read_future(project: Project, data: Dataset) -> pd.DataFrame:
     by_key = {name_key(column): name for column, name in names.items()}
     ignored = {name_key(settings.date), name_key(settings.target), ""}
     columns = [column for column in sheet.cells.columns if name_key(column) not in ignored]
+    # A column of figures under another name is probably misspelt. One of words is a note.
+    columns = [c for c in columns if name_key(c) in by_key or _has_figures(sheet.column(c))]
     if unknown := [column for column in columns if name_key(column) not in by_key]:
         raise InputError(
             *(
@@ -51,3 +53,7 @@ def read_future(project: Project, data: Dataset) -> pd.DataFrame:
     if problems:
         raise InputError(*problems)
     return pd.DataFrame(numbers, index=weeks.index).set_axis(weeks.to_list())
+
+
+def _has_figures(cells: pd.Series) -> bool:
+    return bool(cells.astype(str).str.fullmatch(r"\W*\d[\d\W]*").any())

@@ -57,7 +57,7 @@ def read(folder, text):
     "text",
     [
         "week,a,z0\n2025-02-24,1200.5,\n2025-03-03,0,-1\n",
-        "Our plan\n\nWeek;A Cost;Z0;Revenue\n26.02.2025;1.200,50;;\n05.03.2025;0;-1;\n\n",
+        "Our plan\n\nWeek;A Cost;Z0;Note\n26.02.2025;1.200,50;;Q1 push\n05.03.2025;0;-1;\n\n",
     ],
 )
 def test_the_future_file_as_people_save_it(tmp_path, text):
