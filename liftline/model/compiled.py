@@ -5,6 +5,9 @@ Here every array and every size is an argument, and Numba caches the result. A p
 the cache filled neither imports PyMC nor compiles anything.
 """
 
+import pickle
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -24,7 +27,30 @@ MAX_DIMENSIONS = 3
 NOT_FINITE = 3  # nutpie treats a positive status as a divergence
 DOUBLES = types.CPointer(types.double)
 
+CHILD = "from liftline.model.compiled import fill_cache; fill_cache()"
+
 _pending: dict[str, Design] = {}
+
+
+class NotCached(Exception):
+    pass
+
+
+def fill_cache() -> None:
+    """The child process's work, for the design on its standard input."""
+    _pending[_cache_key()] = pickle.load(sys.stdin.buffer)
+    _log_density_callback(_cache_key())
+
+
+def _from_the_cache(design: Design) -> Any:
+    """Code that was just compiled rounds unlike its cached copy, so a child does the compiling."""
+    key = _cache_key()
+    try:
+        return _log_density_callback(key)
+    except NotCached:
+        subprocess.run([sys.executable, "-P", "-c", CHILD], input=pickle.dumps(design), check=True)
+    _pending[key] = design  # should the cache not have kept it
+    return _log_density_callback(key)
 
 
 def compiled_model(design: Design) -> CompiledPyMCModel:
@@ -35,10 +61,8 @@ def compiled_model(design: Design) -> CompiledPyMCModel:
         row[: 1 + array.ndim] = array.ctypes.data, *array.shape
     size = int(design.moving().sum())
 
-    key = _cache_key()
-    _pending[key] = design
     return CompiledPyMCModel(
-        compiled_logp_func=_log_density_callback(key),
+        compiled_logp_func=_from_the_cache(design),
         compiled_expand_func=_copy_callback(),
         initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
         user_data=addresses,
@@ -103,6 +127,8 @@ def _evaluate(key: str, position: np.ndarray, addresses: Any) -> tuple[np.ndarra
 @overload(_evaluate, prefer_literal=True)
 def _build(key: Any, position: Any, addresses: Any) -> Callable:
     """Numba asks for this body only when its cache misses."""
+    if key.literal_value not in _pending:
+        raise NotCached
     from liftline.model.graph import density_and_gradient
 
     design = _pending[key.literal_value]
