@@ -15,11 +15,11 @@ import pandas as pd
 from assets.chain import in_order
 from assets.model import run_of, step_before
 from assets.weekly import Stage, Week
-from liftline.files.manifest import library_fingerprint, settings_fingerprint
+from liftline.files.manifest import settings_fingerprint
 from liftline.files.output import write_whole
 from liftline.files.prepared import PreparedWeek, PreparedWeeks
 from liftline.filter.triggers import explained, triggers_of
-from liftline.fingerprint import fingerprint
+from liftline.fingerprint import fingerprint, library_fingerprint
 from liftline.tables.catalogue import ESTIMATES
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS, WHAT_CHANGED

@@ -12,11 +12,11 @@ from liftline.errors import InputError
 from liftline.files.manifest import (
     Fingerprints,
     data_fingerprint,
-    library_fingerprint,
     settings_fingerprint,
 )
 from liftline.files.project import Location
 from liftline.files.validation import by_comparison
+from liftline.fingerprint import library_fingerprint
 from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import WEEK, week_range

@@ -14,11 +14,12 @@ from liftline.evidence.study import Study, studies_from_table
 from liftline.files.changes import changes_to
 from liftline.files.draft import Draft
 from liftline.files.locks import Confirm, locked
-from liftline.files.manifest import Fingerprints, Manifest, library_fingerprint, shareable
+from liftline.files.manifest import Fingerprints, Manifest, shareable
 from liftline.files.output import OutputFolder, parquet_bytes, write_whole
 from liftline.files.posterior import load_state, save_state
 from liftline.files.project import Location
 from liftline.files.versions import Versions
+from liftline.fingerprint import library_fingerprint
 from liftline.model.dataset import Dataset
 from liftline.model.state import State
 from liftline.report.findings import REPORTED_TABLES, Findings, findings_of

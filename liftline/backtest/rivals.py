@@ -52,7 +52,7 @@ def inputs_fingerprint(data: Dataset, studies: Sequence[Study], settings: Settin
     fixed = fingerprint(
         repr((data.first_week, data.cells, data.late_starts)),
         model_fingerprint(data, settings),
-        code_fingerprint("backtest", "filter"),
+        code_fingerprint("liftline.backtest"),
     )
     values = np.stack([*data.variables.values()]).T.copy()
     return lambda n_weeks, cut_off: fingerprint(

@@ -13,7 +13,7 @@ from liftline.config.inputs import FileFormat
 from liftline.config.settings import Settings
 from liftline.files.project import Project
 from liftline.files.text import read_bytes
-from liftline.fingerprint import code_fingerprint, fingerprint
+from liftline.fingerprint import fingerprint
 
 FORMAT_VERSION = 2
 # These bear on a result only through the data and the studies, if at all.
@@ -58,11 +58,6 @@ def settings_fingerprint(project: Project) -> str:
     sections = (value for name, value in settings if name not in PLUMBING)
     paths = [project.path(file.path) for section in sections for file in _files_in(section)]
     return fingerprint(json.dumps(chosen, sort_keys=True), *map(_content, paths))
-
-
-def library_fingerprint() -> str:
-    subpackages = Path(__file__).parents[1].glob("*/__init__.py")
-    return code_fingerprint(*sorted(path.parent.name for path in subpackages))
 
 
 def shareable(settings: Settings) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def model_fingerprint(data: Dataset, settings: Settings) -> str:
         model.model_dump_json(exclude={"channels"}),
         *(model.of_channel(name).model_dump_json() for name in data.media_names),
         settings.sampler.model_dump_json(),
-        code_fingerprint("model", "evidence"),
+        code_fingerprint("liftline.model", "liftline.filter.update"),
     )
 
 

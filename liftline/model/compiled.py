@@ -80,7 +80,7 @@ def _arguments(design: Design) -> tuple[np.ndarray, ...]:
 @cache
 def _cache_key(is_plain: bool) -> str:
     libraries = [version(name) for name in ("pymc", "pytensor", "numba", "nutpie")]
-    return fingerprint(code_fingerprint("model", "evidence"), str(is_plain), *libraries)
+    return fingerprint(code_fingerprint(__name__), str(is_plain), *libraries)
 
 
 @cache

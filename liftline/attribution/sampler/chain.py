@@ -36,7 +36,7 @@ def run_chain(
 ) -> Chain:
     """The type of `inputs` names the model. `start` joins its free variables, in their order."""
     libraries = [version(name) for name in ("pymc", "pytensor", "numba")]
-    key = fingerprint(type(inputs).__name__, code_fingerprint("attribution/sampler"), *libraries)
+    key = fingerprint(type(inputs).__name__, code_fingerprint(__name__), *libraries)
     compiled, arrays = _compiled(key), tuple(_arrays_within(inputs))
     try:
         compiled(start, arrays)
