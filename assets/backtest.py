@@ -6,9 +6,9 @@ import pandas as pd
 from assets.model import run_of
 from assets.weekly import Faults, Week, stage
 from liftline.backtest import scores
-from liftline.files.shelf import FitShelf
-from liftline.filter.audit import AUDIT_CHECKS, gap_audit_table
-from liftline.results.health import coverage_findings
+from liftline.diagnostics.gap_audit import AUDIT_CHECKS, gap_audit_table
+from liftline.diagnostics.warnings import coverage_findings
+from liftline.storage.fit_cache import FitFolder
 from liftline.tables.attribution import ATTRIBUTION_FOLDS
 from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES, EXPERIMENT_FOLDS, GAP_AUDIT
 from liftline.tables.results import MODEL_RUNS
@@ -32,8 +32,8 @@ def backtest_folds(week: Week) -> pd.DataFrame:
     from liftline.backtest import target  # imports the sampler
 
     data, studies = week.store.dataset(week.start), week.store.studies(week.start)
-    earlier, shelf = _nearest(BACKTEST_FOLDS, week), FitShelf(week.store.cache / "fits")
-    return target.backtest_folds(data, studies, week.settings, earlier, shelf)
+    earlier, fit_cache = _nearest(BACKTEST_FOLDS, week), FitFolder(week.store.cache / "fits")
+    return target.backtest_folds(data, studies, week.settings, earlier, fit_cache)
 
 
 @stage(EXPERIMENT_FOLDS, **FROM_THE_FIT, figures=lambda rows: {"studies": rows["id"].nunique()})

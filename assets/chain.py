@@ -19,11 +19,11 @@ import dagster as dg
 from threadpoolctl import threadpool_limits
 
 from assets.presentation import drawn_report, presented, progress, report_spec
-from assets.turns import Context, only_run
+from assets.run_lock import Context, only_run
 from assets.weekly import Faults, Stage, Week
 from liftline.errors import InputError
-from liftline.files.manifest import Fingerprints, data_fingerprint
-from liftline.files.validation import ValidationFailed
+from liftline.ingest.validation import ValidationFailed
+from liftline.storage.manifest import Fingerprints, data_fingerprint
 from liftline.tables.catalogue import ESTIMATES
 from liftline.tables.inputs import OBSERVATIONS
 from resources.alerts import Webhook

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from assets.weekly import Week, stage
+from liftline.api.stored_week import StoredWeek
 from liftline.decisions.advice import Advice
-from liftline.files.plans import StoredWeek
 from liftline.tables.backtest import GAP_AUDIT
 from liftline.tables.decisions import (
     ALLOCATION,

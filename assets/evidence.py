@@ -5,8 +5,8 @@ import pandas as pd
 
 from assets.model import run_of
 from assets.weekly import Faults, Week, stage
+from liftline.diagnostics.warnings import conflict_findings
 from liftline.results.beliefs import priors_table
-from liftline.results.health import conflict_findings
 from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, PRIORS, RIDGES
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
@@ -56,7 +56,7 @@ def calibration_effects(week: Week) -> pd.DataFrame:
 def identification(week: Week) -> pd.DataFrame:
     if (kept := _from_the_refit(IDENTIFICATION, week)) is not None:
         return kept
-    from liftline.results.identification import identification_table  # imports the sampler
+    from liftline.diagnostics.identification import identification_table  # imports the sampler
 
     state, studies = week.store.state(week.start), week.store.studies(week.start)
     return identification_table(state, studies, week.settings.seed)
@@ -64,7 +64,7 @@ def identification(week: Week) -> pd.DataFrame:
 
 @stage(RIDGES, **FROM_THE_FIT, figures=lambda rows: {"widest variance": rows["variance"].max()})
 def ridges(week: Week) -> pd.DataFrame:
-    from liftline.results.identification import ridges_table
+    from liftline.diagnostics.identification import ridges_table
 
     return ridges_table(week.store.state(week.start))
 

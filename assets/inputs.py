@@ -5,8 +5,8 @@ import pandas as pd
 
 from assets.weekly import Week, stage
 from liftline.evidence.store import prior_store_table
-from liftline.files.future import refuse_unknown_levels
-from liftline.files.validation import INPUT_CHECKS
+from liftline.ingest.future_file import refuse_unknown_levels
+from liftline.ingest.validation import INPUT_CHECKS
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 
 

@@ -5,9 +5,9 @@ import time
 import pandas as pd
 
 from assets.weekly import Faults, Week, stage
-from liftline.files.names import refuse_unknown_names
-from liftline.filter.triggers import Step
-from liftline.results.gates import gate_findings
+from liftline.diagnostics.gates import gate_findings
+from liftline.filter.triggers import WeeklyFit
+from liftline.ingest.known_names import refuse_unknown_names
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE, SCALES
 from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import WEEK
@@ -49,9 +49,11 @@ def model_runs(week: Week) -> pd.DataFrame:
     )
 
 
-def step_before(week: Week) -> Step | None:
+def step_before(week: Week) -> WeeklyFit | None:
     store, before = week.store, week.start - WEEK
-    return Step(store.state(before), run_of(week, 1)) if store.has(MODEL_RUNS, before) else None
+    return (
+        WeeklyFit(store.state(before), run_of(week, 1)) if store.has(MODEL_RUNS, before) else None
+    )
 
 
 def run_of(week: Week, weeks_back: int = 0) -> dict:

@@ -6,9 +6,9 @@ import dagster as dg
 
 from assets.chain import LATEST
 from assets.weekly import column_schema
-from liftline.files.output import OutputFolder
-from liftline.files.portfolio import Portfolio
-from liftline.files.standings import publish_standings
+from liftline.api.portfolio_summary import publish_summary
+from liftline.storage.output import OutputFolder
+from liftline.storage.portfolio import Portfolio
 from liftline.tables.portfolio import PORTFOLIO, PORTFOLIO_TABLES
 from resources.clock import local_now
 
@@ -27,13 +27,13 @@ def portfolio_assets(portfolio: Portfolio) -> dg.AssetsDefinition:
     ]
 
     @dg.multi_asset(specs=specs)
-    def standings() -> Iterator[dg.MaterializeResult]:
+    def summaries() -> Iterator[dg.MaterializeResult]:
         current = Portfolio.open(portfolio.folder)
-        tables = publish_standings(current, local_now().date())
+        tables = publish_summary(current, local_now().date())
         statuses = tables[PORTFOLIO]["status"].value_counts().to_dict()
         for table, rows in tables.items():
             path = dg.MetadataValue.path(str(OutputFolder(current.output).path(table, None)))
             metadata = {"dagster/row_count": len(rows), "path": path, "projects": statuses}
             yield dg.MaterializeResult(asset_key=table.name, metadata=metadata)
 
-    return standings
+    return summaries

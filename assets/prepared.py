@@ -15,16 +15,16 @@ import pandas as pd
 from assets.chain import in_order
 from assets.model import run_of, step_before
 from assets.weekly import Stage, Week
-from liftline.files.manifest import settings_fingerprint
-from liftline.files.output import write_whole
-from liftline.files.prepared import PreparedWeek, PreparedWeeks
 from liftline.filter.triggers import explained, triggers_of
 from liftline.fingerprint import fingerprint, library_fingerprint
+from liftline.storage.manifest import settings_fingerprint
+from liftline.storage.output import write_whole
+from liftline.storage.prepared_weeks import PreparedWeek, PreparedWeeks
 from liftline.tables.catalogue import ESTIMATES
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS, WHAT_CHANGED
 from liftline.weeks import WEEK
-from resources.rehearsal import Rehearsal
+from resources.scratch_store import ScratchStore
 from resources.store import OutputStore
 
 # What a week reads in the `model_runs` of the one before, and its posterior does not settle.
@@ -35,7 +35,7 @@ def prepared_weeks(store: OutputStore) -> PreparedWeeks:
     return PreparedWeeks(store.cache / "prepared")
 
 
-def prepare(stages: Sequence[Stage], weeks: list[Week], store: Rehearsal) -> None:
+def prepare(stages: Sequence[Stage], weeks: list[Week], store: ScratchStore) -> None:
     """Each week is kept as it ends, and those that a lost worker kept are not computed again."""
     stages = in_order(using_prepared(stages))
     for week in weeks:

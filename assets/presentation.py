@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 import pandas as pd
 
-from liftline.files.output import read_if_present, write_whole
-from liftline.files.published import published_material
 from liftline.model.dataset import WHOLE_BUSINESS
 from liftline.report.findings import Findings
 from liftline.report.layout import Gallery
 from liftline.report.page import symbol
+from liftline.storage.output import read_if_present, write_whole
 from liftline.tables.catalogue import WEEKLY_TABLES
+from liftline.week.published import published_report_data
 from resources.store import OutputStore
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _drawn(store: OutputStore, week: date) -> "Report | None":
     try:
         from liftline.report.weekly import Report  # Matplotlib is slow to import
 
-        report = Report(published_material(store.output, week, store.project.settings))
+        report = Report(published_report_data(store.output, week, store.project.settings))
         report.html()
     except Exception as error:  # a fault here must not withhold the tables
         dg.get_dagster_logger().warning(f"The report's charts could not be drawn: {error!r}")

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from assets.weekly import Week, stage
-from liftline.results.verdict import health_table
+from liftline.diagnostics.health import health_table
 from liftline.tables.attribution import ATTRIBUTION_CHECKS
 from liftline.tables.backtest import BACKTEST_SCORES, GAP_AUDIT
 from liftline.tables.evidence import CALIBRATION_EFFECTS

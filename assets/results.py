@@ -4,8 +4,8 @@ import pandas as pd
 
 from assets.model import run_of
 from assets.weekly import Week, stage
-from liftline.files.future import read_future
-from liftline.files.plans import StoredWeek
+from liftline.api.stored_week import StoredWeek
+from liftline.ingest.future_file import read_future
 from liftline.results.changes import what_changed_table
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table

@@ -19,12 +19,12 @@ from liftline.attribution.checks import findings
 from liftline.attribution.results import attribution_tables
 from liftline.attribution.rivals import naive_return
 from liftline.config.attribution import Attribution
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.inference.fit import fit
+from liftline.ingest.joined_sources import Sources
 from liftline.model.dataset import Dataset
-from liftline.model.fit import fit
 from liftline.model.history import History
 from liftline.simulator.attribution import Platform, PlatformWorld, simulate_platform
+from liftline.storage.project import Project
 from liftline.tables.results import CHANNEL_RETURNS
 
 FIRST_SEED = 7000  # used nowhere else

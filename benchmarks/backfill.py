@@ -12,8 +12,8 @@ import pandas as pd
 from benchmarks.kills import check_same_output
 from benchmarks.retail import write_retail_project
 from benchmarks.ui import COMMAND, backfill, running_ui
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
+from liftline.storage.project import Project
 from liftline.weeks import week_range
 from resources.clock import local_now
 

@@ -12,11 +12,11 @@ from scipy.stats import kstest
 
 from benchmarks.printing import print_table
 from liftline.config.model import ModelSettings, Sampler
+from liftline.inference.fit import QUICK_SAMPLER, sample, state_from
+from liftline.inference.prior_draws import draw_prior
 from liftline.model.baseline import LEVEL_TERMS
 from liftline.model.explained import explained_by
-from liftline.model.fit import QUICK_SAMPLER, sample, state_from
 from liftline.model.history import History
-from liftline.model.prior_draws import draw_prior
 from liftline.model.state import State
 from liftline.results.replay import replayed_lift
 from liftline.simulator.advertiser import simulate
@@ -31,7 +31,7 @@ def ranks(n_weeks: int, n_channels: int, replications: int, sampler: Sampler) ->
     advertiser = simulate(
         World(n_weeks=n_weeks, n_channels=n_channels, n_tests=n_channels - 1), rng
     )
-    # Scales and yardsticks are part of the prior, so they stay as this advertiser gave them.
+    # Scales and prior scales are part of the prior, so they stay as this advertiser gave them.
     history, rows = History.of(advertiser.dataset(), ModelSettings()), []
     for _ in range(replications):
         truth = _simulated(history, rng)

@@ -35,7 +35,7 @@ from liftline.config.plan import Plan
 from liftline.decisions.advice import Advice
 from liftline.decisions.plan import budget_problem
 from liftline.evidence.study import Study
-from liftline.model.fit import sample
+from liftline.inference.fit import sample
 from liftline.model.history import History
 from liftline.model.state import State
 from liftline.simulator.advertiser import TEST_SHARE, TEST_WEEKS

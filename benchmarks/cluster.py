@@ -17,7 +17,7 @@ import dagster as dg
 import sqlalchemy as sa
 
 from benchmarks.ui import wait_for
-from liftline.files.s3 import S3Path
+from liftline.storage.s3 import S3Path
 
 EXAMPLE = Path(__file__).parents[1] / "deploy"
 BUCKET = "liftline"

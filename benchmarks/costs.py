@@ -21,9 +21,9 @@ from benchmarks.kills import run, write_quick_project
 from benchmarks.printing import print_table
 from benchmarks.ui import asker, wait_for
 from benchmarks.workers import NEWEST, write_portfolio
-from liftline.files.output import OutputFolder, files_in
-from liftline.files.project import Project
 from liftline.simulator.world import World
+from liftline.storage.output import OutputFolder, files_in
+from liftline.storage.project import Project
 from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import WEEK, WEEKS_PER_QUARTER, week_number
 

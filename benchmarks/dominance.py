@@ -12,8 +12,8 @@ import pandas as pd
 from liftline.config.model import ModelSettings
 from liftline.evidence.entry import Entry
 from liftline.evidence.study import Study
+from liftline.inference.fit import quick_state
 from liftline.model.dataset import WHOLE_BUSINESS, Dataset
-from liftline.model.fit import quick_state
 from liftline.model.history import History
 from liftline.results.returns import returns_tables
 from liftline.weeks import WEEK, last_day

@@ -26,10 +26,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 from click.testing import CliRunner
 
-from liftline.files.demo import write_project
-from liftline.files.posterior import load_state
+from liftline.scaffold.demo import write_project
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
+from liftline.storage.posterior import load_state
 from liftline.weeks import WEEK
 from pipelines.cli import main as command
 

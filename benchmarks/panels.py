@@ -15,8 +15,8 @@ from benchmarks.worlds import CLEAN, REPORTED_SEED
 from liftline.cells import WHOLE_BUSINESS
 from liftline.config.model import ModelSettings
 from liftline.evidence.study import Study
+from liftline.inference.fit import quick_state
 from liftline.model.dataset import Dataset
-from liftline.model.fit import quick_state
 from liftline.model.history import History
 from liftline.results.returns import returns_over
 from liftline.simulator.panel import Markets, simulate_panel

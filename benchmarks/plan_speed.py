@@ -22,10 +22,10 @@ import liftline
 from benchmarks.peers.launch import HERE, WORKSPACE, job_of, python_of
 from benchmarks.printing import print_table
 from liftline.decisions.budget import BudgetProblem
-from liftline.files.demo import write_project
-from liftline.files.project import SETTINGS_FILE
+from liftline.scaffold.demo import write_project
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
+from liftline.storage.project import SETTINGS_FILE
 from liftline.weeks import WEEK
 
 FOLDER = WORKSPACE / "plan_speed"
@@ -58,17 +58,18 @@ def their_plan() -> list[float]:
 
 
 def described(problem: BudgetProblem) -> dict[str, Any]:
-    state, data = problem.outlook.state, problem.outlook.data
+    state, data = problem.planned_response.state, problem.planned_response.data
     typical, half = state.history.typical_spend[:, 0], state.parameters.half_saturation
     saturated = np.hstack([curve.saturated(np.array([[1e18]])) for curve in state.curves()])
     return {
         "channels": data.channels,
         "weeks": [
-            str(data.last_week + (n + 1) * WEEK) for n in range(problem.outlook.horizon_weeks)
+            str(data.last_week + (n + 1) * WEEK)
+            for n in range(problem.planned_response.horizon_weeks)
         ],
         "budget": problem.budget,
         "bounds": np.c_[problem.lower, problem.upper].tolist(),
-        "flights": problem.outlook.flights[:, 0].tolist(),
+        "flights": problem.planned_response.flights[:, 0].tolist(),
         "retention": state.parameters.retention.tolist(),
         "half_saturation": (half * typical).tolist(),
         "ceiling": (state.current_effect * saturated).tolist(),
@@ -107,7 +108,7 @@ def main(repeats: int = 5) -> None:
     table = runs.groupby("Tool").median()
 
     today, *planned = json.loads(peer("score", json.dumps([problem.current.tolist(), *plans])))
-    table["Gain a week"] = (np.array(planned) - today) / problem.outlook.horizon_weeks
+    table["Gain a week"] = (np.array(planned) - today) / problem.planned_response.horizon_weeks
     # If the two value one plan differently, they were not given one problem.
     expected = problem.mean_response(np.array(plans[0])) - problem.mean_response(problem.current)
     np.testing.assert_allclose(table["Gain a week"].iloc[0], expected, rtol=1e-3)

@@ -19,12 +19,12 @@ from benchmarks.printing import print_table
 from benchmarks.retail import RETAIL
 from benchmarks.speed import default_fit_seconds
 from liftline.config.model import Sampler
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.inference.fit import fit, sample
+from liftline.ingest.joined_sources import Sources
 from liftline.model.dataset import Dataset
-from liftline.model.fit import fit, sample
 from liftline.model.history import History
 from liftline.results.returns import recent_return
+from liftline.storage.project import Project
 
 GEO = "meridian_geo"
 FILES = (GEO, "meridian_reach_frequency", "robyn_weekly", "retail_weekly")

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
 from liftline.model.dataset import Dataset
+from liftline.storage.project import Project
 
 RETAIL = Path(__file__).resolve().parents[2] / "shared" / "data" / "retail_weekly.csv"
 NUMERIC_CONTROLS = ["me_ics_all", "me_gas_dpg", "st_ct", "mrkdn_valadd_edw", "mrkdn_pdm"]

@@ -21,10 +21,10 @@ from benchmarks.peers.launch import HERE, python_of
 from benchmarks.printing import print_table
 from benchmarks.retail import retail_dataset, write_retail_project
 from liftline.config.model import ModelSettings, Sampler
+from liftline.inference.coordinates import NOISE_LOG_SD
+from liftline.inference.fit import sample
 from liftline.model.dataset import Dataset
-from liftline.model.fit import sample
 from liftline.model.history import History
-from liftline.model.parameters import NOISE_LOG_SD
 from liftline.model.priors import Z_90
 from liftline.model.state import ceilings
 from liftline.simulator.advertiser import simulate
@@ -80,7 +80,7 @@ def compare_samplers(data: Dataset, priors: str) -> dict[str, float]:
 
     parameters, typical = state.parameters, history.typical_spend[:, 0]
     ceiling = parameters.effect[..., 0] * ceilings(history, parameters) * typical
-    scaled_half = parameters.half_saturation * history.yardsticks.typical_media[:, 0]
+    scaled_half = parameters.half_saturation * history.prior_scales.typical_media[:, 0]
     logs = np.log([parameters.retention, np.log(3) / scaled_half, ceiling / history.scales.target])
     logs = logs.transpose(0, 2, 1)
     ours = az.ess(logs.reshape(*logs.shape[:2], state.chains, -1), chain_axis=2, draw_axis=3).min()
@@ -105,23 +105,23 @@ def _static_history(data: Dataset, priors: str) -> History:
     channels: dict[str, Any] = dict.fromkeys(data.channels, PEERS_DEFAULTS)
     if priors == "Liftline's":
         usual = History.of(data, ModelSettings())
-        ceiling = 2 * usual.yardsticks.typical_return * usual.typical_spend / usual.scales.target
+        ceiling = 2 * usual.prior_scales.typical_return * usual.typical_spend / usual.scales.target
         for name, interval in zip(data.channels, ceiling * np.exp([-Z_90, Z_90]), strict=True):
             channels[name] = {"saturation": "logistic", "prior": {"coefficient": list(interval)}}
     return History.of(data, ModelSettings.model_validate(STATIC | {"channels": channels}))
 
 
 def _request(history: History) -> dict[str, Any]:
-    data, priors, yardsticks = history.data, history.priors, history.yardsticks
+    data, priors, prior_scales = history.data, history.priors, history.prior_scales
     terms = history.terms(0)[:, 1:]
-    to_scale = np.log([yardsticks.typical_media, history.typical_spend / history.scales.target])
+    to_scale = np.log([prior_scales.typical_media, history.typical_spend / history.scales.target])
     return {
         "target": data.target[0],
         "spend": dict(zip(data.channels, data.spend[:, 0], strict=True)),
         # Centred, as its docs advise.
         "terms": {f"term_{i:03}": term - term.mean() for i, term in enumerate(terms.T)},
-        "term_sd": yardsticks.term_sd[0, 1:],
-        "noise": {"mu": np.log(yardsticks.noise[0]), "sigma": NOISE_LOG_SD},
+        "term_sd": prior_scales.term_sd[0, 1:],
+        "noise": {"mu": np.log(prior_scales.noise[0]), "sigma": NOISE_LOG_SD},
         "retention": priors.retention,
         "rate": [
             np.log(np.log(3)) - priors.half_saturation[0] - to_scale[0, :, 0],

@@ -16,7 +16,7 @@ from benchmarks.worlds import REPORTED_SEED, Case, cases
 from liftline.config.model import Gates, ModelSettings, Priors, Sampler
 from liftline.config.plan import Plan
 from liftline.decisions.plan import budget_problem
-from liftline.model.fit import fit
+from liftline.inference.fit import fit
 from liftline.model.history import History
 from liftline.results.returns import returns_tables
 from liftline.simulator.advertiser import Advertiser

@@ -11,9 +11,9 @@ from benchmarks.retail import retail_dataset
 from benchmarks.speed import default_fit_seconds
 from liftline.backtest.target import backtest_folds
 from liftline.config.settings import Settings
+from liftline.diagnostics.gap_audit import gap_audit_table
 from liftline.evidence.study import Study, known_by
 from liftline.filter.advance import advance
-from liftline.filter.audit import gap_audit_table
 from liftline.model.dataset import Dataset
 from liftline.model.priors import Z_90
 from liftline.model.state import State

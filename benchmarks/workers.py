@@ -20,7 +20,7 @@ import pandas as pd
 from benchmarks.cluster import cluster, move_to_s3, new_prefix, use_s3
 from benchmarks.kills import run, write_quick_project
 from benchmarks.printing import print_table
-from liftline.files.demo import write_project
+from liftline.scaffold.demo import write_project
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
 

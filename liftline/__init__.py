@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
 
+    from liftline.api.results import Results
     from liftline.decisions.advice import Advice
-    from liftline.notebook.results import Results
 
 __all__ = ["evaluate_plan", "fit", "load_posterior", "load_week", "period_returns", "plan"]
 
@@ -26,7 +26,7 @@ def load_week(project: str | PathLike[str], week: date | str | None = None) -> "
     week
         Any day of the week. The default is the newest good week.
     """
-    from liftline.notebook.results import load_results
+    from liftline.api.results import load_results
 
     return load_results(project, week)
 
@@ -48,14 +48,14 @@ def fit(
         Keys of ``liftline.yaml``, of which `date`, `target` and `channels` are required. `source`
         takes the options of one entry of ``sources``.
     """
-    from liftline.notebook.fitting import fit_frame
+    from liftline.api.fitting import fit_frame
 
     return fit_frame(data, experiments, settings, date.today())
 
 
 def load_posterior(project: str | PathLike[str], week: date | str | None = None) -> "DataTree":
     """Open a week's posterior draws for ArviZ. The arguments are those of `load_week`."""
-    from liftline.files.posterior import load_arviz
+    from liftline.storage.posterior import load_arviz
 
     return load_arviz(project, week)
 
@@ -67,7 +67,7 @@ def plan(project: str | PathLike[str], week: date | str | None = None, **setting
     place of the project's. The result has the data frames `allocation`, `plan_summary`,
     `budget_frontier`, `information_value` and `experiment_plan`.
     """
-    from liftline.files.plans import StoredWeek
+    from liftline.api.stored_week import StoredWeek
 
     stored = StoredWeek.open(project, week)
     return stored.advice(stored.plan_with(settings))
@@ -80,8 +80,8 @@ def evaluate_plan(
     **settings: Any,
 ) -> tuple["DataFrame", "DataFrame"]:
     """What the plan in `file` gains over current spend: by channel, and in all."""
+    from liftline.api.stored_week import StoredWeek
     from liftline.config.inputs import FileFormat
-    from liftline.files.plans import StoredWeek
 
     stored = StoredWeek.open(project, week)
     return stored.evaluation(stored.plan_with(settings), FileFormat(path=fspath(file)))
@@ -94,6 +94,6 @@ def period_returns(
     week: date | str | None = None,
 ) -> tuple["DataFrame", "DataFrame"]:
     """Returns on the spend from the week of `first` to that of `last`: by channel, and in all."""
-    from liftline.files.plans import StoredWeek
+    from liftline.api.stored_week import StoredWeek
 
     return StoredWeek.open(project, week).returns(first, last)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from liftline.config.section import name_key
 from liftline.errors import InputError, suggest
+from liftline.names import name_key
 
 WHOLE_BUSINESS = "all"
 SEPARATOR = "/"

@@ -60,7 +60,7 @@ def _files_of(module: str) -> Iterator[Path]:
 
 @cache
 def _imported_by(path: Path) -> list[Path]:
-    places = []
+    places: list[Path] = []
     for package, names, module in IMPORT.findall(path.read_text(encoding="utf-8")):
         place = ROOT.joinpath(*(package or module).split("."))
         within = [place / name for name in re.findall(r"\w+", names)]

@@ -6,9 +6,9 @@ from typing import Any
 
 import dagster as dg
 
-from assets.turns import WORKERS
+from assets.run_lock import WORKERS
 from liftline.errors import InputError
-from liftline.files.locks import RENEWALS_PER_LEASE, lost_after_seconds
+from liftline.storage.locks import RENEWALS_PER_LEASE, lost_after_seconds
 
 BROKER = "LIFTLINE_BROKER"
 

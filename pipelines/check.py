@@ -13,15 +13,15 @@ from liftline.cells import WHOLE_BUSINESS
 from liftline.config.settings import Settings
 from liftline.errors import InputError
 from liftline.evidence.store import weigh
-from liftline.files.calendar import HOLIDAY
-from liftline.files.experiments import read_experiments
-from liftline.files.future import read_future, refuse_unknown_levels
-from liftline.files.ledger import LedgerFolder
-from liftline.files.names import refuse_unknown_names
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.ingest.calendar import HOLIDAY
+from liftline.ingest.experiments_file import read_experiments
+from liftline.ingest.future_file import read_future, refuse_unknown_levels
+from liftline.ingest.joined_sources import Sources
+from liftline.ingest.known_names import refuse_unknown_names
+from liftline.ingest.study_store import LedgerFolder
 from liftline.model.dataset import Dataset
 from liftline.results.future import levels_of
+from liftline.storage.project import Project
 from liftline.weeks import week_range
 from resources.clock import local_now
 

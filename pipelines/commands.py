@@ -11,8 +11,8 @@ import click
 from assets.chain import WAITING
 from assets.presentation import progress
 from liftline.errors import InputError
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
+from liftline.storage.project import Project
 from liftline.weeks import WEEK, week_range
 from pipelines.instance import LOOPBACK, refuse_busy_port, serve
 from pipelines.runner import Finished, run_range
@@ -61,7 +61,7 @@ def show_outdated(folder: Path) -> int:
 
 
 def demo(folder: Path) -> int:
-    from liftline.files.demo import write_demo  # the simulator is slow to import
+    from liftline.scaffold.demo import write_demo  # the simulator is slow to import
 
     write_demo(folder, local_now().date())
     click.echo(f"A simulated advertiser is in {folder}.")

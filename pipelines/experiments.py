@@ -12,13 +12,13 @@ from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
 from liftline.evidence.entry import Entry
 from liftline.evidence.ledger import Ledger
-from liftline.files.experiments import entries_in
-from liftline.files.ledger import LedgerFolder
-from liftline.files.names import refuse_unknown_markets
-from liftline.files.project import Project
-from liftline.files.sheet import Sheet
-from liftline.files.sources import Sources
+from liftline.ingest.experiments_file import entries_in
+from liftline.ingest.joined_sources import Sources
+from liftline.ingest.known_names import refuse_unknown_markets
+from liftline.ingest.study_store import LedgerFolder
+from liftline.readers.sheet import Sheet
 from liftline.rounding import rounded
+from liftline.storage.project import Project
 from pipelines.terminal import show_table
 from resources.clock import local_now
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from liftline.errors import InputError
-from liftline.files.guessing import propose
-from liftline.files.project import SETTINGS_FILE
-from liftline.files.survey import Survey
+from liftline.scaffold.column_profile import Survey
+from liftline.scaffold.column_roles import propose
+from liftline.storage.project import SETTINGS_FILE
 from pipelines.check import check_project
 
 

@@ -12,7 +12,7 @@ from typing import NoReturn
 import dagster as dg
 
 from liftline.errors import InputError
-from liftline.files.output import write_whole
+from liftline.storage.output import write_whole
 
 LOOPBACK = "127.0.0.1"
 

@@ -14,7 +14,7 @@ from pipelines.options import DAY, project_option
 if TYPE_CHECKING:
     import pandas as pd
 
-    from liftline.files.plans import StoredWeek
+    from liftline.api.stored_week import StoredWeek
     from liftline.report.answer import Answer
 
 AMOUNTS = ("budget", "total_budget", "goal")
@@ -127,7 +127,7 @@ def returns(
 
 
 def _open(folder: Path, week: datetime | None) -> "StoredWeek":
-    from liftline.files.plans import StoredWeek
+    from liftline.api.stored_week import StoredWeek
 
     stored = StoredWeek.open(folder, week)
     if week is None and (newer := stored.newer_week()):
@@ -138,7 +138,7 @@ def _open(folder: Path, week: datetime | None) -> "StoredWeek":
 def _settings(given: dict[str, Any], stored: "StoredWeek") -> dict[str, Any]:
     """Options as the keys of `plan`."""
     from liftline.cells import WHOLE_BUSINESS, cell_key
-    from liftline.config.section import name_key
+    from liftline.names import name_key
 
     changes = {k: v for k, v in given.items() if k not in ("bounds", "min", "max", "lock")}
     changes |= {key: _amount(key, given[key]) for key in AMOUNTS if key in given}
@@ -192,8 +192,8 @@ def _number(key: str, text: str) -> float:
     import pandas as pd
 
     from liftline.config.inputs import FileFormat
-    from liftline.files.numbers import parse_numbers
-    from liftline.files.sheet import Sheet
+    from liftline.readers.numbers import parse_numbers
+    from liftline.readers.sheet import Sheet
 
     cells = pd.DataFrame({key: [text.strip()]}, dtype=object)
     sheet = Sheet(FileFormat(path=_flag(key)), cells, is_comma_separated=True)

@@ -7,14 +7,14 @@ from functools import cache
 
 import dagster as dg
 
+from assets.backfill_chunks import backfill_graph
 from assets.portfolio import portfolio_assets
-from assets.stretches import backfill_graph
 from liftline.errors import InputError
-from liftline.files.output import OutputFolder
-from liftline.files.portfolio import Portfolio, identifier
-from liftline.files.project import Location, Project
-from liftline.files.s3 import S3Path
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
+from liftline.storage.output import OutputFolder
+from liftline.storage.portfolio import Portfolio, identifier
+from liftline.storage.project import Location, Project
+from liftline.storage.s3 import S3Path
 from pipelines.broker import executor, has_workers
 from pipelines.weekly import JOB_DESCRIPTION, all_stages, local_timezone, project_definitions
 from resources.clock import local_now

@@ -13,7 +13,7 @@ import click
 from pipelines.options import DAY, FOLDER
 
 if TYPE_CHECKING:
-    from liftline.files.portfolio import Portfolio
+    from liftline.storage.portfolio import Portfolio
     from pipelines.portfolio_runs import Request
 
 AT_ONCE_WITH_WORKERS = 16
@@ -79,9 +79,9 @@ def backfill(
 @portfolio_option
 def table(folder: Path) -> None:
     """Write and show the tables across projects. Nothing is fitted."""
-    from liftline.files.portfolio import Portfolio
+    from liftline.storage.portfolio import Portfolio
 
-    _show_standings(Portfolio.open(folder))
+    _show_summary(Portfolio.open(folder))
 
 
 @click.command()
@@ -90,7 +90,7 @@ def table(folder: Path) -> None:
 @click.option("--name", help="Its name in run history. Default: its process id and host.")
 def worker(folder: Path, processes: int, name: str | None) -> None:
     """Run a portfolio's steps from the Redis in LIFTLINE_BROKER, until stopped."""
-    from liftline.files.portfolio import Portfolio
+    from liftline.storage.portfolio import Portfolio
     from pipelines.broker import broker_url
 
     broker_url()
@@ -101,7 +101,7 @@ def worker(folder: Path, processes: int, name: str | None) -> None:
 
 
 def _run(folder: Path, only: tuple[str, ...], request: "Request", at_once: int | None) -> NoReturn:
-    from liftline.files.portfolio import Portfolio
+    from liftline.storage.portfolio import Portfolio
     from pipelines.broker import has_workers
     from pipelines.portfolio_runs import run_projects
     from pipelines.terminal import warn
@@ -115,16 +115,16 @@ def _run(folder: Path, only: tuple[str, ...], request: "Request", at_once: int |
         line = f"[{number}/{len(names)}] {outcome.project}: {outcome.status}. {outcome.message}"
         click.echo(line.rstrip(), err=outcome.status == "failed")
         codes.add(EXIT_CODES.get(outcome.status, 0))
-    _show_standings(opened)
+    _show_summary(opened)
     sys.exit(min(codes - {0}, default=0))
 
 
-def _show_standings(opened: "Portfolio") -> None:
+def _show_summary(opened: "Portfolio") -> None:
     import pandas as pd
 
-    from liftline.files.output import OutputFolder
-    from liftline.files.standings import publish_standings
+    from liftline.api.portfolio_summary import publish_summary
     from liftline.rounding import rounded
+    from liftline.storage.output import OutputFolder
     from liftline.tables.portfolio import PORTFOLIO
     from pipelines.terminal import show_table
     from resources.clock import local_now
@@ -140,7 +140,7 @@ def _show_standings(opened: "Portfolio") -> None:
             else f"{row.roas:.2f} ({row.roas_lower:.2f} to {row.roas_upper:.2f})",
             "" if pd.isna(row.gain) else rounded(row.gain),
         )
-        for row in publish_standings(opened, local_now().date())[PORTFOLIO].itertuples()
+        for row in publish_summary(opened, local_now().date())[PORTFOLIO].itertuples()
     ]
     click.echo()
     header = ("Project", "Status", "Good week", "13-week spend", "Return (90%)", "Weekly gain")

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import dagster as dg
 
 from assets.chain import LATEST
-from assets.turns import keep_connection
+from assets.run_lock import keep_connection
 from liftline.errors import InputError
-from liftline.files.downloads import discard_scratch
-from liftline.files.portfolio import Portfolio
+from liftline.storage.downloads import discard_scratch
+from liftline.storage.portfolio import Portfolio
 from pipelines.broker import BROKER, broker_url, has_workers
 from pipelines.instance import dagster_home
 from pipelines.memory import import_ahead

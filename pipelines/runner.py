@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from assets.chain import LATEST
 from liftline.errors import InputError
-from liftline.files.project import Project
+from liftline.storage.project import Project
 from pipelines.instance import dagster_home
 from pipelines.triggers import range_tags
 from pipelines.weekly import JOB_NAME, build_definitions

@@ -9,9 +9,9 @@ import dagster as dg
 
 from liftline.config.locations import is_url
 from liftline.errors import InputError
-from liftline.files.project import Project
-from liftline.files.sources import Sources
 from liftline.fingerprint import fingerprint
+from liftline.ingest.joined_sources import Sources
+from liftline.storage.project import Project
 from liftline.weeks import WEEK, last_day
 from pipelines.broker import has_workers
 from resources.failures import reporting_failure

@@ -9,7 +9,7 @@ import click
 from pipelines.options import DAY, inherited_project_option, project_option
 
 if TYPE_CHECKING:
-    from liftline.files.versions import Versions
+    from liftline.storage.versions import Versions
 
 week_option = click.option("--week", type=DAY, help="Any day of it. Default: every week.")
 
@@ -66,9 +66,9 @@ def prune(folder: Path, keep: int, week: datetime | None) -> None:
 
 
 def _open(folder: Path, day: datetime | None) -> tuple["Versions", date | None]:
-    from liftline.files.output import OutputFolder
-    from liftline.files.project import Project
-    from liftline.files.versions import Versions
+    from liftline.storage.output import OutputFolder
+    from liftline.storage.project import Project
+    from liftline.storage.versions import Versions
     from liftline.weeks import last_day
 
     kept = Versions(OutputFolder.of(Project.open(folder)))

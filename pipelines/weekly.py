@@ -11,8 +11,8 @@ from tzlocal import get_localzone_name
 from assets import attribution, backtest, decisions, evidence, inputs, model, publishing, results
 from assets.chain import chain_assets
 from assets.weekly import Stage
-from liftline.files.project import Project
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
+from liftline.storage.project import Project
 from pipelines.triggers import schedule_for, sensor_for
 from resources.clock import local_now
 from resources.ledger import ExperimentLedger

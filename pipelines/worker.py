@@ -10,8 +10,8 @@ from celery.worker import state
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
-from liftline.files.downloads import discard_scratch
-from liftline.files.locks import RENEWALS_PER_LEASE, lost_after_seconds
+from liftline.storage.downloads import discard_scratch
+from liftline.storage.locks import RENEWALS_PER_LEASE, lost_after_seconds
 from pipelines.broker import broker_url, celery_settings
 from pipelines.memory import import_ahead
 from pipelines.portfolio import PORTFOLIO_VARIABLE

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import date
 
 from liftline.errors import InputError
-from liftline.files.locks import LockLost
+from liftline.storage.locks import LockLost
 from resources.alerts import Webhook
 from resources.store import OutputStore
 

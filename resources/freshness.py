@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import Self
 
 from liftline.errors import InputError
-from liftline.files.manifest import (
+from liftline.fingerprint import library_fingerprint
+from liftline.ingest.validation import by_comparison
+from liftline.storage.manifest import (
     Fingerprints,
     data_fingerprint,
     settings_fingerprint,
 )
-from liftline.files.project import Location
-from liftline.files.validation import by_comparison
-from liftline.fingerprint import library_fingerprint
+from liftline.storage.project import Location
 from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.results import MODEL_RUNS
 from liftline.weeks import WEEK, week_range

@@ -6,10 +6,10 @@ from functools import cached_property
 from liftline.errors import InputError
 from liftline.evidence.ledger import Ledger
 from liftline.evidence.study import Study
-from liftline.files.ledger import LedgerFolder
-from liftline.files.output import read_json, write_json
-from liftline.files.project import Location
 from liftline.filter.triggers import studies_fingerprint
+from liftline.ingest.study_store import LedgerFolder
+from liftline.storage.output import read_json, write_json
+from liftline.storage.project import Location
 from liftline.weeks import last_day
 from resources.project import ProjectResource
 

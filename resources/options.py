@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import Field
 
 from liftline.errors import InputError
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
 from liftline.weeks import week_range
 
 

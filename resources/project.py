@@ -5,7 +5,7 @@ from functools import cached_property
 
 import dagster as dg
 
-from liftline.files.project import Project
+from liftline.storage.project import Project
 from resources.clock import local_now
 
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
 from resources.project import ProjectResource
 
 

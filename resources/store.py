@@ -11,19 +11,19 @@ from typing import Any
 import pandas as pd
 
 from liftline.evidence.study import Study, studies_from_table
-from liftline.files.changes import changes_to
-from liftline.files.draft import Draft
-from liftline.files.locks import Confirm, locked
-from liftline.files.manifest import Fingerprints, Manifest, shareable
-from liftline.files.output import OutputFolder, parquet_bytes, write_whole
-from liftline.files.posterior import load_state, save_state
-from liftline.files.project import Location
-from liftline.files.versions import Versions
 from liftline.fingerprint import library_fingerprint
 from liftline.model.dataset import Dataset
 from liftline.model.state import State
 from liftline.report.findings import REPORTED_TABLES, Findings, findings_of
 from liftline.report.page import render_page
+from liftline.storage.draft import Draft
+from liftline.storage.journal import changes_to
+from liftline.storage.locks import Confirm, locked
+from liftline.storage.manifest import Fingerprints, Manifest, shareable
+from liftline.storage.output import OutputFolder, parquet_bytes, write_whole
+from liftline.storage.posterior import load_state, save_state
+from liftline.storage.project import Location
+from liftline.storage.versions import Versions
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import settings
 
 from liftline.config.model import Gates, ModelSettings, Sampler
-from liftline.files.output import OutputFolder
-from liftline.model.fit import fit
+from liftline.inference.fit import fit
 from liftline.model.history import History
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
+from liftline.storage.output import OutputFolder
 from liftline.tables.results import MODEL_RUNS
 from pipelines import weekly
 from tests.helpers import as_arrays, liftline, small_project

@@ -14,14 +14,14 @@ from liftline.config.settings import Settings
 from liftline.evidence.entry import Entry
 from liftline.evidence.likelihood import log_factors, study_arrays
 from liftline.evidence.store import Weighed
-from liftline.files.demo import write_project
+from liftline.inference.fit import QUICK_SAMPLER, sample, state_from
 from liftline.model.dataset import Dataset
 from liftline.model.drift import knot_basis
 from liftline.model.explained import explained_by
-from liftline.model.fit import QUICK_SAMPLER, sample, state_from
 from liftline.model.history import History
 from liftline.model.parameters import Parameters
 from liftline.results.replay import lifts_by_row, replayed_lift
+from liftline.scaffold.demo import write_project
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
 from liftline.tables.catalogue import WEEKLY_TABLES

@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 from liftline.attribution.fit import Path
 from liftline.attribution.process import SPEND, STEPS, drift_from, log_swing
 from liftline.attribution.signal import Signal, residuals
-from liftline.results.gates import Finding
+from liftline.diagnostics.gates import Finding
 from liftline.weeks import WEEKS_PER_YEAR
 
 MIN_ANCHORS = 8

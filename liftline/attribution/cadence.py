@@ -8,7 +8,7 @@ import numpy as np
 from liftline.attribution.fit import Path
 from liftline.attribution.signal import Signal
 from liftline.config.attribution import Attribution
-from liftline.results.gates import Finding
+from liftline.diagnostics.gates import Finding
 from liftline.rounding import rounded
 from liftline.weeks import WEEKS_PER_YEAR
 

@@ -10,7 +10,7 @@ from liftline.attribution import assumptions, cadence
 from liftline.attribution.calibration import Calibration
 from liftline.backtest.scores import coverage_verdict
 from liftline.config.attribution import Attribution
-from liftline.results.gates import Finding
+from liftline.diagnostics.gates import Finding
 from liftline.rounding import rounded
 from liftline.weeks import WEEKS_PER_YEAR
 

@@ -12,8 +12,8 @@ from liftline.evidence.study import Study, known_by
 from liftline.filter.drift_rate import history_for
 from liftline.filter.triggers import model_fingerprint, studies_fingerprint
 from liftline.fingerprint import code_fingerprint, fingerprint
+from liftline.inference.fit import sample
 from liftline.model.dataset import Dataset
-from liftline.model.fit import sample
 from liftline.model.state import State
 from liftline.weeks import generator_for
 
@@ -22,7 +22,9 @@ MIN_TRAINING_WEEKS = 39
 SAMPLER = Sampler(chains=2, draws=250, tune=150)
 PANEL_SAMPLER = Sampler(chains=2, draws=100, tune=150)  # fewer still, as none is reweighted
 
-type Shelf = Callable[[str, Callable[[], State]], State]  # a kept state, by key, or else a new one
+type FitCache = Callable[
+    [str, Callable[[], State]], State
+]  # a kept state, by key, or else a new one
 
 
 def as_seen_by(

@@ -21,7 +21,7 @@ import pandas as pd
 from liftline.backtest.mixture import mixture_scores
 from liftline.backtest.rivals import (
     MIN_TRAINING_WEEKS,
-    Shelf,
+    FitCache,
     as_seen_by,
     inputs_fingerprint,
     side_fit,
@@ -52,7 +52,7 @@ def backtest_folds(
     studies: Sequence[Study],
     settings: Settings,
     earlier: pd.DataFrame | None = None,
-    shelf: Shelf = lambda key, make: make(),
+    fit_cache: FitCache = lambda key, make: make(),
 ) -> pd.DataFrame:
     """`earlier` is another week's folds; those whose inputs are unchanged are kept."""
     weeks, key_of = data.weeks, inputs_fingerprint(data, studies, settings)
@@ -80,7 +80,7 @@ def backtest_folds(
             "inputs": inputs[fold],
         }
         for _, stretch in groupby(missing, key=lambda fold: _last_scheduled_refit(data, fold.seen))
-        for model, fold, scores in _stretch_folds(list(stretch), data, studies, settings, shelf)
+        for model, fold, scores in _stretch_folds(list(stretch), data, studies, settings, fit_cache)
     ]
     rows = sorted(kept + rows, key=lambda row: (row["origin"], row["horizon_weeks"], row["model"]))
     return pd.DataFrame(rows)
@@ -91,12 +91,16 @@ def _last_scheduled_refit(data: Dataset, seen: int) -> int:
 
 
 def _stretch_folds(
-    wanted: list[Fold], data: Dataset, studies: Sequence[Study], settings: Settings, shelf: Shelf
+    wanted: list[Fold],
+    data: Dataset,
+    studies: Sequence[Study],
+    settings: Settings,
+    fit_cache: FitCache,
 ) -> Iterator[tuple[str, Fold, Scores]]:
     has_studies = bool(known_by(studies, last_day(data.week(wanted[-1].seen - 1))))
     for model in ("liftline", "static", "no_media", *["uncalibrated"] * has_studies):
         for fold, scores in _model_folds(
-            wanted, *as_seen_by(model, data, studies, settings), shelf
+            wanted, *as_seen_by(model, data, studies, settings), fit_cache
         ):
             yield model, fold, scores
             if model == "liftline" and not has_studies:
@@ -107,7 +111,11 @@ def _stretch_folds(
 
 
 def _model_folds(
-    wanted: list[Fold], data: Dataset, studies: Sequence[Study], settings: Settings, shelf: Shelf
+    wanted: list[Fold],
+    data: Dataset,
+    studies: Sequence[Study],
+    settings: Settings,
+    fit_cache: FitCache,
 ) -> Iterator[tuple[Fold, Scores]]:
     """`wanted` are in order, and follow the same scheduled refit."""
     seen, key_of = (
@@ -118,7 +126,7 @@ def _model_folds(
         past = data.head(seen)
         known = known_by(studies, last_day(past.last_week))
         key = key_of(seen, last_day(past.last_week))
-        state = shelf(key, partial(side_fit, past, known, settings))
+        state = fit_cache(key, partial(side_fit, past, known, settings))
         # Always a whole stretch, so that not even rounding depends on where the data ends.
         stretch = data.head(seen + KNOT_SPACING_WEEKS - 1 + max(HORIZONS)).of_cells(past.cells)
         predicted = forecast(state, stretch, generator_for(settings.seed, past.last_week, "folds"))

@@ -10,8 +10,9 @@ from zoneinfo import available_timezones
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from liftline.config.locations import checked_location, is_url
-from liftline.config.section import AnyCase, Section, name_key
+from liftline.config.section import AnyCase, Section
 from liftline.errors import suggest
+from liftline.names import name_key
 
 MAX_CHANNELS = 100
 MAX_CONTROLS = 200

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from liftline.cells import cell_key
-from liftline.config.section import AnyCase, Section, name_key
+from liftline.config.section import AnyCase, Section
+from liftline.names import name_key
 
 
 def _ascending(interval: tuple[float, float]) -> tuple[float, float]:

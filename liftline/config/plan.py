@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from liftline.config.inputs import FileFormat
-from liftline.config.section import AnyCase, Section, name_key
+from liftline.config.section import AnyCase, Section
+from liftline.names import name_key
 
 SIGNED_PERCENT = re.compile(r"[+-]\d+(\.\d+)?%")
 # Each decides how much is spent, so a plan takes one at most.

@@ -1,9 +1,10 @@
 """What every section of the settings shares."""
 
 from typing import Any
-from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from liftline.names import name_key
 
 
 def _lower(value: Any) -> Any:
@@ -25,8 +26,3 @@ class Section(BaseModel):
         if isinstance(given, dict):
             return {key: value for key, value in given.items() if value is not None}
         return given
-
-
-def name_key(name: str) -> str:
-    """Names match whatever their letter case and word separators."""
-    return " ".join(normalize("NFKC", name).replace("_", " ").replace("-", " ").split()).casefold()

@@ -11,8 +11,8 @@ from liftline.config.inputs import MAX_CONTROLS, FileFormat, Inputs, refuse_clas
 from liftline.config.locations import checked_location
 from liftline.config.model import Backtest, Gates, ModelSettings, Sampler, Update
 from liftline.config.plan import Plan
-from liftline.config.section import name_key
 from liftline.errors import suggest
+from liftline.names import name_key
 
 
 class Settings(Inputs):

@@ -30,11 +30,11 @@ class Advice:
     @property
     def week(self) -> date:
         """The last week of data; the plan begins after it."""
-        return self.problem.outlook.data.last_week
+        return self.problem.planned_response.data.last_week
 
     @cached_property
     def allocation(self) -> pd.DataFrame:
-        rows = allocation_table(self.problem, self.problem.outlook.data)
+        rows = allocation_table(self.problem, self.problem.planned_response.data)
         return _declared(tables.ALLOCATION, rows)
 
     @cached_property
@@ -53,7 +53,7 @@ class Advice:
     @cached_property
     def experiment_plan(self) -> pd.DataFrame:
         values = self.information_value.set_index("scope")["evpi"]
-        by_channel = values[list(self.problem.outlook.data.channels)].to_numpy()
+        by_channel = values[list(self.problem.planned_response.data.channels)].to_numpy()
         with threadpool_limits(1):
             return experiment_plan_table(
                 self.problem, self.plan, self.studies, by_channel, self.drift_audit_passed

@@ -13,14 +13,14 @@ import numpy as np
 from liftline.cells import cell_index
 from liftline.config.plan import CellLimits, ChannelLimits, GroupLimits, Plan, Range, amount_of
 from liftline.decisions.limits import CAP, FLOOR, TOLERANCE, Limit, Limits, exact
-from liftline.decisions.outlook import Outlook, by_channel_index, channel_index
+from liftline.decisions.planned_response import PlannedResponse, by_channel_index, channel_index
 from liftline.errors import InputError
 
 FARTHEST_MULTIPLE = 20  # of a channel's biggest week; a curve says nothing so far out
 
 
-def limits_of(outlook: Outlook, plan: Plan) -> Limits:
-    data, options = outlook.data, outlook.options
+def limits_of(planned_response: PlannedResponse, plan: Plan) -> Limits:
+    data, options = planned_response.data, planned_response.options
     by_channel = by_channel_index(plan.channels, data.channels, "plan.channels")
     by_cell = {cell_index(name, data.cells, "plan.cells"): own for name, own in plan.cells.items()}
     if len(by_cell) < len(plan.cells):
@@ -36,7 +36,7 @@ def limits_of(outlook: Outlook, plan: Plan) -> Limits:
             name = data.channels[channel]
             raise InputError(f"plan.cells: {name} is national. Limit it under plan.channels.")
 
-    boxes, nothing = _Boxes.around(outlook), CellLimits()
+    boxes, nothing = _Boxes.around(planned_response), CellLimits()
     for (channel, cell), option in np.ndenumerate(options):
         of_cell = by_cell.get(cell, nothing) if is_local[channel] else nothing
         own = in_cells.get((channel, cell), nothing)
@@ -46,7 +46,7 @@ def limits_of(outlook: Outlook, plan: Plan) -> Limits:
         boxes.hold(name, options[channel, cell, None], own, split=True)
         boxes.is_set[options[channel, cell]] = True
 
-    groups = [_group(outlook, name, group) for name, group in plan.groups.items()]
+    groups = [_group(planned_response, name, group) for name, group in plan.groups.items()]
     totals = [cell for cell, own in by_cell.items() if (own.min, own.max) != (None, None)]
     for channel, whole in by_channel.items():
         members = np.unique(options[channel])
@@ -57,7 +57,7 @@ def limits_of(outlook: Outlook, plan: Plan) -> Limits:
     for cell in totals:
         groups += boxes.hold(data.cells[cell], options[is_local, cell], by_cell[cell], split=False)
     for channel, own in enumerate(options):
-        outlook.require_history(channel, boxes.ends[FLOOR, own].sum())
+        planned_response.require_history(channel, boxes.ends[FLOOR, own].sum())
     for one, other in combinations(groups, 2):
         if one.options & other.options not in (frozenset(), one.options, other.options):
             raise InputError(
@@ -88,9 +88,14 @@ class _Boxes:
     is_set: np.ndarray  # no limit on a sum may move these ends
 
     @classmethod
-    def around(cls, outlook: Outlook) -> "_Boxes":
-        current, past = map(outlook.by_option, (outlook.current, outlook.data.spend.sum(axis=-1)))
-        supported = np.maximum(outlook.by_option(outlook.observed_range[CAP]), current)
+    def around(cls, planned_response: PlannedResponse) -> "_Boxes":
+        current, past = map(
+            planned_response.by_option,
+            (planned_response.current, planned_response.data.spend.sum(axis=-1)),
+        )
+        supported = np.maximum(
+            planned_response.by_option(planned_response.observed_range[CAP]), current
+        )
         ends, reasons = np.zeros((2, len(current))), np.empty((2, len(current)), object)
         return cls(current, supported, past, ends, reasons, np.zeros(len(current), bool))
 
@@ -161,11 +166,13 @@ class _Boxes:
         )
 
 
-def _group(outlook: Outlook, name: str, group: GroupLimits) -> Limit:
+def _group(planned_response: PlannedResponse, name: str, group: GroupLimits) -> Limit:
     place = f"plan.groups.{name}"
-    members = sorted({channel_index(c, outlook.data.channels, place) for c in group.channels})
-    floor, cap = _amounts(group, outlook.current[members].sum())
-    return _checked(name, outlook.options[members].ravel(), floor, cap)
+    members = sorted(
+        {channel_index(c, planned_response.data.channels, place) for c in group.channels}
+    )
+    floor, cap = _amounts(group, planned_response.current[members].sum())
+    return _checked(name, planned_response.options[members].ravel(), floor, cap)
 
 
 def _amounts(given: Range, current: float) -> list[float | None]:

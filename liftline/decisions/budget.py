@@ -9,7 +9,7 @@ import numpy as np
 from liftline.decisions.greedy import greedy_splits
 from liftline.decisions.limits import Limits
 from liftline.decisions.optimiser import best_splits, values_at
-from liftline.decisions.outlook import Outlook
+from liftline.decisions.planned_response import PlannedResponse
 
 
 class Effort(NamedTuple):
@@ -27,9 +27,9 @@ SLOPE_STEP = 1e-4  # relative
 
 @dataclass(frozen=True)
 class BudgetProblem:
-    """Options are as in `Outlook`. Spend and response are weekly, in business units."""
+    """Options are as in `PlannedResponse`. Spend and response are weekly, in business units."""
 
-    outlook: Outlook
+    planned_response: PlannedResponse
     limits: Limits
     grid: np.ndarray  # (option, point) spend, evenly spaced in its root
     curves: np.ndarray  # (draw, option, point)
@@ -39,7 +39,7 @@ class BudgetProblem:
 
     @cached_property
     def current(self) -> np.ndarray:
-        return self.outlook.by_option(self.outlook.current)
+        return self.planned_response.by_option(self.planned_response.current)
 
     @property
     def lower(self) -> np.ndarray:

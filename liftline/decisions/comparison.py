@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from liftline.decisions.budget import SLOPE_STEP
-from liftline.decisions.outlook import Outlook
+from liftline.decisions.planned_response import PlannedResponse
 from liftline.model.dataset import WHOLE_BUSINESS
 from liftline.results.summary import summarise
 
@@ -35,13 +35,16 @@ def gain_row(
 
 
 def channel_rows(
-    outlook: Outlook, amounts: Mapping[str, np.ndarray], spend: np.ndarray, slopes: np.ndarray
+    planned_response: PlannedResponse,
+    amounts: Mapping[str, np.ndarray],
+    spend: np.ndarray,
+    slopes: np.ndarray,
 ) -> Iterator[tuple[dict[str, Any], tuple[int, slice], dict[str, Any]]]:
     """For each cell and the whole business: a row's start, where it is, and sums over that.
 
     `amounts` are (..., channel, cell). Their `gain` has draws, and goes into the row.
     """
-    data, unit_cost = outlook.data, outlook.state.history.yardsticks.unit_cost
+    data, unit_cost = planned_response.data, planned_response.state.history.prior_scales.unit_cost
     places = {cell: slice(index, index + 1) for index, cell in enumerate(data.cells)}
     for channel, name in enumerate(data.channels):
         has_spent, has_units = data.spend[channel].any(), ("exposure", name) in data.series
@@ -50,7 +53,7 @@ def channel_rows(
             weights = spend[channel, cells] if spend[channel, cells].any() else None
             slope, bought = (
                 np.average(values[channel, cells], weights=weights)
-                for values in (slopes, outlook.bought)
+                for values in (slopes, planned_response.bought)
             )
             row = {
                 "channel": name,
@@ -68,17 +71,17 @@ def extrapolation(spend: float, observed: np.ndarray) -> str:
 
 
 def evaluation_tables(
-    outlook: Outlook, schedule: np.ndarray, margin: float | None
+    planned_response: PlannedResponse, schedule: np.ndarray, margin: float | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """By channel and in all, for `schedule` (channel, cell, week) in its own flights."""
-    brought = replace(outlook, reference=schedule)
-    spend, current = brought.current, outlook.current
-    steps = SLOPE_STEP * outlook.state.history.typical_spend[: len(spend)]
+    brought = replace(planned_response, reference=schedule)
+    spend, current = brought.current, planned_response.current
+    steps = SLOPE_STEP * planned_response.state.history.typical_spend[: len(spend)]
     responses = []
     for channel, cell in np.ndindex(spend.shape):
-        outlook.require_history(channel, spend[channel].sum())
+        planned_response.require_history(channel, spend[channel].sum())
         levels = spend[channel, cell] + np.array([0, steps[channel, cell]])
-        usual = outlook.caused(channel, cell, current[channel, cell, None])
+        usual = planned_response.caused(channel, cell, current[channel, cell, None])
         responses.append(np.c_[brought.caused(channel, cell, levels), usual])
     planned, nudged, today = np.transpose(responses, (2, 1, 0)).reshape(3, -1, *spend.shape)
 
@@ -91,10 +94,10 @@ def evaluation_tables(
     slopes = (nudged - planned).mean(axis=0) / steps
     rows = [
         row | {"extrapolation": extrapolation(sums["planned_spend"], sums.pop("observed"))} | sums
-        for row, _, sums in channel_rows(outlook, amounts, spend, slopes)
+        for row, _, sums in channel_rows(planned_response, amounts, spend, slopes)
     ]
     summary = gain_row(spend.sum(), planned.sum((1, 2)), current.sum(), today.sum((1, 2)), margin)
-    weeks = outlook.horizon_weeks
+    weeks = planned_response.horizon_weeks
     summary |= {"horizon_weeks": weeks, "total_budget": spend.sum() * weeks}
     return pd.DataFrame(rows), pd.DataFrame([summary])
 

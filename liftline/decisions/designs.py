@@ -51,7 +51,7 @@ class Trials:
         running = [j for j in free if not self._is_dark(j)]
         contrasted = sorted(running, key=lambda j: -importance[j])[:CONTRASTED_CHANNELS]
         slopes = self.problem.slopes(self.problem.best_plan()).mean(axis=0)
-        slopes = slopes[self.problem.outlook.options].mean(axis=1)
+        slopes = slopes[self.problem.planned_response.options].mean(axis=1)
         sizes, kinds = sorted(set(self.settings.sizes)), self.settings.kinds
 
         for weeks in sorted(set(self.settings.weeks)):
@@ -94,19 +94,24 @@ class Trials:
             for arm in design.arms:
                 uses[arm.channel, design.delay, design.weeks][arm.change].append((index, arm.sign))
 
-        outlook = self.problem.outlook
-        measured, whole = np.zeros((len(designs), outlook.state.n_draws)), np.zeros(len(designs))
+        planned_response = self.problem.planned_response
+        measured, whole = (
+            np.zeros((len(designs), planned_response.state.n_draws)),
+            np.zeros(len(designs)),
+        )
         variance = np.zeros(len(designs))
         for (channel, delay, weeks), by_change in uses.items():
-            n_weeks = delay + weeks + outlook.max_lag_weeks
-            effect = outlook.effect(channel, n_weeks)[:, delay:]
+            n_weeks = delay + weeks + planned_response.max_lag_weeks
+            effect = planned_response.effect(channel, n_weeks)[:, delay:]
             is_read = np.arange(n_weeks - delay) < weeks + self.settings.cooldown_weeks
             planned, units = self._planned(channel, n_weeks), self._unit(channel, delay, weeks)
             lifts = np.zeros((len(by_change), *effect.shape))
             for cell, (spend, unit) in enumerate(zip(planned, units, strict=True)):
-                curve = outlook.state.curve(channel, cell)
-                control = outlook.carried(channel, cell, spend, past=True)[:, delay:n_weeks].copy()
-                per_unit = outlook.carried(channel, cell, unit, past=False)
+                curve = planned_response.state.curve(channel, cell)
+                control = planned_response.carried(channel, cell, spend, past=True)[
+                    :, delay:n_weeks
+                ].copy()
+                per_unit = planned_response.carried(channel, cell, unit, past=False)
                 untested = curve.saturated(control)
                 for change, lift in zip(by_change, lifts, strict=True):
                     treated = curve.saturated(np.maximum(control + change * per_unit, 0))
@@ -114,7 +119,9 @@ class Trials:
             for users, lift in zip(by_change.values(), lifts, strict=True):
                 lift *= effect
                 read, mean = lift @ is_read, lift.sum() / len(lift)
-                spread = ((outlook.state.parameters.between_sd[:, channel] * read) ** 2).mean()
+                spread = (
+                    (planned_response.state.parameters.between_sd[:, channel] * read) ** 2
+                ).mean()
                 for index, sign in users:
                     markets = designs[index].markets
                     measured[index] += sign * read / markets
@@ -123,10 +130,10 @@ class Trials:
         return measured.T, whole, np.sqrt(variance)
 
     def _by_channel(self, by_option: np.ndarray) -> np.ndarray:
-        return self.problem.outlook.by_cell(by_option)
+        return self.problem.planned_response.by_cell(by_option)
 
     def _flights(self, channel: int, n_weeks: int) -> np.ndarray:
-        flights = self.problem.outlook.flights[channel]
+        flights = self.problem.planned_response.flights[channel]
         return flights[:, np.arange(n_weeks) % flights.shape[-1]]
 
     def _planned(self, channel: int, n_weeks: int) -> np.ndarray:
@@ -145,6 +152,6 @@ class Trials:
         return self._by_channel(spend)[channel, :, None] * flights
 
     def _delay(self, channels: Sequence[int]) -> int | None:
-        weeks = self.problem.outlook.horizon_weeks
+        weeks = self.problem.planned_response.horizon_weeks
         on_air = np.all([self._unit(j, 0, weeks).any(axis=0) for j in channels], axis=0)
         return int(on_air.argmax()) if on_air.any() else None

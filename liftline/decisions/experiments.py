@@ -92,7 +92,7 @@ def experiment_plan_table(
     designs = list(trials.designs(channel_values))
     if not designs:
         return pd.DataFrame(columns=[column.name for column in EXPERIMENT_PLAN.columns])
-    precision = Precision.of(problem.outlook.state, studies, plan.tests)
+    precision = Precision.of(problem.planned_response.state, studies, plan.tests)
     shares, cooldown = np.unique(plan.tests.shares), plan.tests.cooldown_weeks
 
     # By design and share. A pair is valued on the gap between its two lifts.
@@ -118,11 +118,11 @@ def experiment_plan_table(
     if fixed_cost is None:
         fixed_cost = FIXED_COST_SHARE * problem.current.sum()
     cost = fixed_cost + np.outer(forgone, shares)
-    weeks = _effective_weeks(problem.outlook.state, designs, plan.tests)
+    weeks = _effective_weeks(problem.planned_response.state, designs, plan.tests)
     enbs = margin * weeks[:, None] * value - cost
 
     merit = enbs if plan.margin else value
-    data = problem.outlook.data
+    data = problem.planned_response.data
     rows: dict[tuple, dict] = {}
     candidates = []
     for index in np.argsort(-merit.max(axis=1), kind="stable"):

@@ -39,7 +39,7 @@ def channel_evpi(problem: BudgetProblem) -> np.ndarray:
     """(channel,): the value of knowing that channel's curves exactly."""
     # A curve's level changes no plan; only its rise and fall about the plan does.
     levels, values = problem.response(problem.expected_plan)[..., None], []
-    for first, last in problem.outlook.options[:, [0, -1]]:
+    for first, last in problem.planned_response.options[:, [0, -1]]:
         shapes = problem.curves[:, first : last + 1] - levels[:, first : last + 1]
         scores = _components(shapes.reshape(len(shapes), -1))
         # Plans for draws from one extreme to the other; every draw then takes the best of them.
@@ -103,7 +103,7 @@ class Futures:
 
 def information_value_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
     values = np.append(evpi(problem), channel_evpi(problem))
-    scopes = [WHOLE_BUSINESS, *problem.outlook.data.channels]
+    scopes = [WHOLE_BUSINESS, *problem.planned_response.data.channels]
     profit = values * (plan.margin or np.nan)
     table = pd.DataFrame({"scope": scopes, "evpi": values, "evpi_profit": profit})
     return table.drop_duplicates("scope")  # a channel may itself be named `all`

@@ -1,6 +1,6 @@
 """The spend that a plan may choose, and the conflict where there is none.
 
-Options are as in `Outlook`. Amounts are weekly means over the horizon.
+Options are as in `PlannedResponse`. Amounts are weekly means over the horizon.
 """
 
 from collections.abc import Iterator, Sequence

@@ -14,7 +14,7 @@ from liftline.decisions.budget import BudgetProblem, worst_mean
 from liftline.decisions.comparison import channel_rows, extrapolation, gain_row
 from liftline.decisions.goals import with_goal
 from liftline.decisions.limits import CAP, FLOOR, Limit
-from liftline.decisions.outlook import Outlook
+from liftline.decisions.planned_response import PlannedResponse
 from liftline.errors import InputError
 from liftline.model.dataset import Dataset
 from liftline.model.state import State
@@ -36,13 +36,16 @@ def budget_problem(
         if not isinstance(plan.reference, str):
             raise ValueError("plan.reference is a file: pass the spend that it holds.")
         reference = reference_spend(state.history.data, plan)
-    outlook = Outlook.of(state, reference, plan, seed)
-    limits, current = limits_of(outlook, plan), outlook.by_option(outlook.current)
+    planned_response = PlannedResponse.of(state, reference, plan, seed)
+    limits, current = (
+        limits_of(planned_response, plan),
+        planned_response.by_option(planned_response.current),
+    )
 
     # A little past current spend, so that a channel that cannot move has a slope too.
     first, last = np.minimum(limits.lower, 0.9 * current), np.maximum(limits.upper, 1.1 * current)
     n_points = FEW_POINTS if (last <= NARROW_RATIO * first).all() else MANY_POINTS
-    typical = outlook.by_option(state.history.typical_spend[: len(reference)])
+    typical = planned_response.by_option(state.history.typical_spend[: len(reference)])
     last = np.where(last > 0, last, 0.1 * typical)
     grid = np.linspace(np.sqrt(first), np.sqrt(last), n_points, axis=-1) ** 2
     if plan.cautious and len(grid) > MOST_CAUTIOUS_OPTIONS:
@@ -50,8 +53,13 @@ def budget_problem(
             f"A cautious plan takes at most {MOST_CAUTIOUS_OPTIONS} channels times cells, and this "
             f"has {len(grid):,}. Switch `cautious` off, or merge cells."
         )
-    curves, worst_share = outlook.option_curves(grid), plan.worst_share if plan.cautious else None
-    return with_goal(BudgetProblem(outlook, limits, grid, curves, None, 0, worst_share), plan)
+    curves, worst_share = (
+        planned_response.option_curves(grid),
+        plan.worst_share if plan.cautious else None,
+    )
+    return with_goal(
+        BudgetProblem(planned_response, limits, grid, curves, None, 0, worst_share), plan
+    )
 
 
 def reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
@@ -75,7 +83,7 @@ def reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
 
 
 def allocation_table(problem: BudgetProblem, data: Dataset) -> pd.DataFrame:
-    plan, outlook = problem.best_plan(), problem.outlook
+    plan, planned_response = problem.best_plan(), problem.planned_response
     spends = {
         "current_spend": problem.current,
         "recommended_spend": plan,
@@ -83,15 +91,18 @@ def allocation_table(problem: BudgetProblem, data: Dataset) -> pd.DataFrame:
         "max_spend": problem.upper,
         "optimum": problem.draw_optima,
     }
-    amounts = {name: outlook.by_cell(values) for name, values in spends.items()}
-    amounts |= {"observed": outlook.observed_range, "gain": _gains_by_cell(problem)}
-    slopes = problem.slopes(plan).mean(axis=0)[outlook.options]
+    amounts = {name: planned_response.by_cell(values) for name, values in spends.items()}
+    amounts |= {"observed": planned_response.observed_range, "gain": _gains_by_cell(problem)}
+    slopes = problem.slopes(plan).mean(axis=0)[planned_response.options]
     groups = list(_binding_groups(problem))
     rows = []
     for row, (channel, cells), sums in channel_rows(
-        outlook, amounts, amounts["recommended_spend"], slopes
+        planned_response, amounts, amounts["recommended_spend"], slopes
     ):
-        spend, options = sums["recommended_spend"], set(outlook.options[channel, cells].tolist())
+        spend, options = (
+            sums["recommended_spend"],
+            set(planned_response.options[channel, cells].tolist()),
+        )
         tolerance = AT_LIMIT * plan.sum() * len(options) / len(data.cells)
         at_min = spend - sums["min_spend"] <= tolerance
         at_max = sums["max_spend"] - spend <= tolerance
@@ -140,12 +151,14 @@ def frontier_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
 
 def _gains_by_cell(problem: BudgetProblem) -> np.ndarray:
     """(draw, channel, cell). The problem has only a national channel's sum."""
-    plan, outlook = problem.best_plan(), problem.outlook
-    gains = (problem.response(plan) - problem.response(problem.current))[:, outlook.options]
-    levels = outlook.by_cell(np.stack([problem.current, plan]))
-    for channel, cell in np.ndindex(outlook.options.shape):
-        if outlook.data.channels[channel] in outlook.data.national:
-            today, planned = outlook.caused(channel, cell, levels[:, channel, cell]).T
+    plan, planned_response = problem.best_plan(), problem.planned_response
+    gains = (problem.response(plan) - problem.response(problem.current))[
+        :, planned_response.options
+    ]
+    levels = planned_response.by_cell(np.stack([problem.current, plan]))
+    for channel, cell in np.ndindex(planned_response.options.shape):
+        if planned_response.data.channels[channel] in planned_response.data.national:
+            today, planned = planned_response.caused(channel, cell, levels[:, channel, cell]).T
             gains[:, channel, cell] = planned - today
     return gains
 

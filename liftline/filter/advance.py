@@ -3,32 +3,32 @@
 from collections.abc import Sequence
 
 from liftline.config.settings import Settings
+from liftline.diagnostics.gates import judge_fit
 from liftline.evidence.study import Study
 from liftline.filter.drift_rate import history_for
 from liftline.filter.triggers import (
-    Step,
+    WeeklyFit,
     explained,
     model_fingerprint,
     studies_fingerprint,
     triggers_of,
 )
 from liftline.filter.update import absorb_week, ancestral_ess
+from liftline.inference.convergence import Diagnostics
+from liftline.inference.fit import fit
 from liftline.model.dataset import Dataset
-from liftline.model.diagnostics import Diagnostics
-from liftline.model.fit import fit
-from liftline.results.gates import judge_fit
 from liftline.weeks import generator_for
 
 COLLAPSE_BELOW = 0.1  # ancestral ESS, as a share of the draws
 
 
 def advance(
-    previous: Step | None,
+    previous: WeeklyFit | None,
     data: Dataset,
     studies: Sequence[Study],
     settings: Settings,
     must_refit: bool = False,
-) -> Step:
+) -> WeeklyFit:
     """`previous` is of the week before the data's last. An update keeps its refit's diagnostics."""
     week = data.last_week
     triggers = triggers_of(previous, data, studies, settings, must_refit)
@@ -52,4 +52,4 @@ def advance(
         "model_inputs": model_fingerprint(data, settings),
         "study_inputs": studies_fingerprint(studies),
     }
-    return Step(state, run | judge_fit(state, diagnostics, settings.gates))
+    return WeeklyFit(state, run | judge_fit(state, diagnostics, settings.gates))

@@ -6,8 +6,8 @@ from scipy.special import logsumexp
 
 from liftline.config.model import ModelSettings
 from liftline.evidence.study import Study, known_by
+from liftline.inference.fit import quick_state
 from liftline.model.dataset import Dataset
-from liftline.model.fit import quick_state
 from liftline.model.forecast import forecast
 from liftline.model.history import History
 from liftline.weeks import WEEKS_PER_QUARTER, generator_for, last_day

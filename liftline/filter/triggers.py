@@ -8,8 +8,8 @@ import numpy as np
 from liftline.config.settings import Settings
 from liftline.evidence.study import Study
 from liftline.fingerprint import code_fingerprint, fingerprint
+from liftline.inference.convergence import Diagnostics
 from liftline.model.dataset import Dataset
-from liftline.model.diagnostics import Diagnostics
 from liftline.model.state import State
 from liftline.weeks import last_day, week_number
 
@@ -29,7 +29,7 @@ REASONS = {
 }
 
 
-class Step(NamedTuple):
+class WeeklyFit(NamedTuple):
     """A week's posterior, and its row of `model_runs`."""
 
     state: State
@@ -37,7 +37,7 @@ class Step(NamedTuple):
 
 
 def triggers_of(
-    previous: Step | None,
+    previous: WeeklyFit | None,
     data: Dataset,
     studies: Sequence[Study],
     settings: Settings,
@@ -58,7 +58,7 @@ def explained(triggers: Sequence[str]) -> dict[str, str | None]:
 
 
 def _changes(
-    previous: Step | None, data: Dataset, studies: Sequence[Study], settings: Settings
+    previous: WeeklyFit | None, data: Dataset, studies: Sequence[Study], settings: Settings
 ) -> Iterator[str]:
     if previous is None:
         yield "no_predecessor"
@@ -93,11 +93,6 @@ def firsts(data: Dataset) -> Iterator[str]:
         yield "first_variation"
 
 
-def triggers_in(run: Mapping[Any, Any]) -> list[str]:
-    """Of a row of `model_runs`."""
-    return run["triggers"].split(", ") if isinstance(run["triggers"], str) else []
-
-
 def model_fingerprint(data: Dataset, settings: Settings) -> str:
     """The same whatever the order of columns and channels in the settings."""
     model = settings.model
@@ -106,7 +101,7 @@ def model_fingerprint(data: Dataset, settings: Settings) -> str:
         model.model_dump_json(exclude={"channels"}),
         *(model.of_channel(name).model_dump_json() for name in data.media_names),
         settings.sampler.model_dump_json(),
-        code_fingerprint("liftline.model", "liftline.filter.update"),
+        code_fingerprint("liftline.inference", "liftline.filter.update"),
     )
 
 

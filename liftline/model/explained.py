@@ -28,7 +28,7 @@ def residual_of(
     data = history.data
     residual = data.target[cell] / history.scales.target[cell] - explained[cell, :, : data.n_weeks]
     if parameters.shared_time.size:
-        residual -= history.yardsticks.size[cell] * parameters.shared_time
+        residual -= history.prior_scales.size[cell] * parameters.shared_time
     return residual[:, data.seen(cell)]
 
 

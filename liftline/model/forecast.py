@@ -125,7 +125,7 @@ def given_explained(
         parameters.shared_time, shock_sd, step_sd, np.zeros((n_weeks - seen, 0))
     )
     size, root = (
-        (past.yardsticks.size * past.scales.target)[:, None],
+        (past.prior_scales.size * past.scales.target)[:, None],
         np.linalg.cholesky(covariance),
     )
     return Forecast(

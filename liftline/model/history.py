@@ -15,23 +15,23 @@ from liftline.model.baseline import Baseline, regressors
 from liftline.model.dataset import Dataset
 from liftline.model.delivery import cost_per_unit, recent_frequency
 from liftline.model.drift import knot_basis
+from liftline.model.prior_scales import PriorScales
 from liftline.model.priors import PriorArrays, forms_of, priors_of
 from liftline.model.scales import Scales
 from liftline.model.transforms import Forms, with_lead_in
-from liftline.model.yardsticks import Yardsticks
 
 
 @dataclass(frozen=True)
 class History:
     data: Dataset
     scales: Scales
-    yardsticks: Yardsticks
+    prior_scales: PriorScales
     model: ModelSettings
 
     @classmethod
     def of(cls, data: Dataset, model: ModelSettings) -> Self:
         scales = Scales.measure(data)
-        return cls(data, scales, Yardsticks.measure(data, scales, model), model)
+        return cls(data, scales, PriorScales.measure(data, scales, model), model)
 
     @cached_property
     def channel_models(self) -> list[ChannelModel]:
@@ -54,17 +54,17 @@ class History:
     @cached_property
     def typical_spend(self) -> np.ndarray:
         """(channel, cell) in business units."""
-        return self.yardsticks.typical_media * self.peak_spend
+        return self.prior_scales.typical_media * self.peak_spend
 
     @property
     def peak_spend(self) -> np.ndarray:
         """(channel, cell): what 1 on the model scale costs."""
-        return self.scales.media * self.yardsticks.unit_cost[:, None]
+        return self.scales.media * self.prior_scales.unit_cost[:, None]
 
     @cached_property
     def media(self) -> np.ndarray:
         """(channel, cell, max_lag_weeks + week), after a lead-in."""
-        valued = self.data.media * self.yardsticks.unit_cost[:, None, None]
+        valued = self.data.media * self.prior_scales.unit_cost[:, None, None]
         return with_lead_in(valued, self.model.max_lag_weeks)
 
     @property
@@ -83,24 +83,24 @@ class History:
         relative = np.ones(self.media.shape)
         for name, values in self.data.of_role("frequency").items():
             channel, max_lag = self.data.channels.index(name), self.model.max_lag_weeks
-            ratio = values / self.yardsticks.typical_frequency[channel]
+            ratio = values / self.prior_scales.typical_frequency[channel]
             relative[channel, :, max_lag:] = np.where(values > 0, ratio, 1)
         return relative
 
     def buying(self, channel: int, until: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """(cell,): the media that a unit of spend bought of late, and its relative frequency."""
-        data, yardsticks = self.data, self.yardsticks
+        data, prior_scales = self.data, self.prior_scales
         frequency = recent_frequency(data, data.channels[channel], until)
         return (
-            yardsticks.unit_cost[channel] / cost_per_unit(data, channel, until),
-            frequency / yardsticks.typical_frequency[channel],
+            prior_scales.unit_cost[channel] / cost_per_unit(data, channel, until),
+            frequency / prior_scales.typical_frequency[channel],
         )
 
     @cached_property
     def signs(self) -> np.ndarray:
         """(term,): 1 or -1 for a control of known sign, and otherwise 0."""
         signs = [self.model.sign_of(name) for name in self.data.control_names]
-        return np.pad(np.array(signs, float), (self.yardsticks.term_sd.shape[1] - len(signs), 0))
+        return np.pad(np.array(signs, float), (self.prior_scales.term_sd.shape[1] - len(signs), 0))
 
     def terms(self, cell: int) -> np.ndarray:
         """(week, term) baseline regressors."""
@@ -110,7 +110,9 @@ class History:
     @cached_property
     def baselines(self) -> list[Baseline]:
         """One for each cell, over the weeks since it started. Signed controls are no part of it."""
-        relative_sd = (self.signs == 0) * self.yardsticks.term_sd / self.yardsticks.noise[:, None]
+        relative_sd = (
+            (self.signs == 0) * self.prior_scales.term_sd / self.prior_scales.noise[:, None]
+        )
         return [
             Baseline.decompose(self.terms(cell)[self.data.seen(cell)], sd**2)
             for cell, sd in enumerate(relative_sd)
@@ -124,5 +126,5 @@ class History:
     def whitened(self, cell: int, values: np.ndarray) -> np.ndarray:
         """Scaled `values` (..., week), as a residual's independent parts in rough noise SDs."""
         baseline, ratio = self.baselines[cell], self.priors.level_to_noise
-        sd = self.yardsticks.noise[cell] * np.sqrt(1 + ratio**2 * baseline.eigenvalues)
+        sd = self.prior_scales.noise[cell] * np.sqrt(1 + ratio**2 * baseline.eigenvalues)
         return values[..., self.data.seen(cell)] @ baseline.rotation / sd

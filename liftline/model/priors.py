@@ -71,7 +71,7 @@ def forms_of(channels: Sequence[ChannelModel], max_lag_weeks: int) -> Forms:
 
 
 def priors_of(history: "History") -> PriorArrays:
-    model, yardsticks = history.model, history.yardsticks
+    model, prior_scales = history.model, history.prior_scales
     by_channel = [_channel_priors(history, j) for j in range(len(history.channel_models))]
     retention, delay, half_saturation, exponent, log_return = np.transpose(by_channel, (1, 2, 0))
     given = [own.prior for own in history.channel_models]
@@ -94,8 +94,8 @@ def priors_of(history: "History") -> PriorArrays:
         shared_drift=SHARED_DRIFT,
         has_bias=model.bias,
         bias_scale=np.hypot(
-            model.priors.bias_scale * yardsticks.typical_return,
-            model.priors.confounding * yardsticks.telling_return,
+            model.priors.bias_scale * prior_scales.typical_return,
+            model.priors.confounding * prior_scales.telling_return,
         ),
         level_to_noise=LEVEL_TO_NOISE if model.moving_level else 0,
     )
@@ -117,7 +117,7 @@ def _channel_priors(history: "History", channel: int) -> list[tuple[float, float
         or (LOG_HALF_SATURATION, defaults.half_saturation_log_sd)
     )
     log_return = _given_return(prior, history.scales.target.sum() / typical) or (
-        np.log(history.yardsticks.typical_return.item()),
+        np.log(history.prior_scales.typical_return.item()),
         defaults.channel_log_sd if channel < len(history.data.channels) else ORGANIC_LOG_SD,
     )
     exponent = (own.saturation == "hill" and own.hill_exponent) or 1

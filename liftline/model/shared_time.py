@@ -40,7 +40,7 @@ def has_shared_time(history: History) -> bool:
 
 
 def shared_time_arrays(history: History) -> SharedTimeArrays:
-    data, size, noise = history.data, history.yardsticks.size, history.yardsticks.noise
+    data, size, noise = history.data, history.prior_scales.size, history.prior_scales.noise
     sd = np.median(noise / size.clip(noise)) * np.array([SHOCK_TO_NOISE, STEP_TO_NOISE])
     weights = data.is_seen * (size / noise**2)[:, None]
     weights /= np.maximum(size @ weights, 1e-12)

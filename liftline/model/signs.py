@@ -19,7 +19,7 @@ def sign_arrays(history: History) -> SignArrays:
     signed, cells = history.signs != 0, range(len(history.data.cells))
     controls = np.stack([history.terms(cell).T[signed] for cell in cells], axis=1)
     information = [(history.whitened(c, controls[:, c]) ** 2).sum(axis=1) for c in cells]
-    prior_sd = history.yardsticks.term_sd.T[signed]
+    prior_sd = history.prior_scales.term_sd.T[signed]
     step = history.signs[signed, None] / np.sqrt(np.transpose(information) + 1 / prior_sd**2)
     return SignArrays(controls, step, prior_sd)
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from liftline.report.findings import Findings, findings_of
 from liftline.report.layout import Gallery, Section
-from liftline.report.material import Material
 from liftline.report.page import render_page
+from liftline.report.report_data import ReportData
 from liftline.report.sections import (
     attribution,
     backtests,
@@ -37,18 +37,18 @@ SECTIONS = (
 
 @dataclass(frozen=True)
 class Report:
-    material: Material
+    report_data: ReportData
 
     @cached_property
     def findings(self) -> Findings:
-        return findings_of(self.material.week, self.material.target, self.material.tables)
+        return findings_of(self.report_data.week, self.report_data.target, self.report_data.tables)
 
     @cached_property
     def sections(self) -> list[Section]:
         """None for a week that failed a gate, whose findings say all that there is."""
         if self.findings.status != "published":
             return []
-        return list(filter(None, (module.section(self.material) for module in SECTIONS)))
+        return list(filter(None, (module.section(self.report_data) for module in SECTIONS)))
 
     @property
     def galleries(self) -> list[Gallery]:
@@ -56,5 +56,5 @@ class Report:
         return [block for block in blocks if isinstance(block, Gallery) and block.charts]
 
     def html(self, latest_good_week: date | None = None) -> str:
-        colours = self.material.colours if self.sections else {}
+        colours = self.report_data.colours if self.sections else {}
         return render_page(self.findings, latest_good_week, self.sections, colours)

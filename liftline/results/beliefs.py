@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from liftline.config.model import ChannelModel
+from liftline.inference.prior_draws import draw_prior
 from liftline.model.history import History
 from liftline.model.parameters import Parameters
-from liftline.model.prior_draws import draw_prior
 from liftline.model.state import Curve, State, ceilings
 from liftline.results.summary import INTERVAL
 from liftline.rounding import rounded

@@ -12,7 +12,7 @@ from scipy.special import gammaln
 from liftline.evidence.likelihood import conflict_z, log_factors, study_arrays
 from liftline.evidence.store import Weighed, weigh
 from liftline.evidence.study import Study
-from liftline.model.fit import quick_state
+from liftline.inference.fit import quick_state
 from liftline.model.state import State, effective_sample_size
 from liftline.results.replay import lifts_by_row, replayed_lift
 from liftline.results.returns import recent_return

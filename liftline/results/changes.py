@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from liftline.filter.triggers import triggers_in
 from liftline.model.priors import Z_90
+from liftline.tables.results import triggers_in
 
 CAUSES = ("restated_data", "new_study", "changed_settings")  # as the refit rule names them
 

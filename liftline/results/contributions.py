@@ -48,7 +48,7 @@ def _components(
     baseline = explained * scale - coefficients[:, is_signed] @ terms.T[is_signed]
     baseline[:, history.data.seen(cell)] += level * scale
     if parameters.shared_time.size:
-        baseline += parameters.shared_time * history.yardsticks.size[cell] * scale
+        baseline += parameters.shared_time * history.prior_scales.size[cell] * scale
     for channel in range(len(history.media)):
         caused = state.curve(channel, cell).caused()
         baseline -= caused

@@ -47,7 +47,7 @@ def best_frequency_table(state: State) -> pd.DataFrame:
 def _merit(state: State, channel: int, frequencies: np.ndarray) -> np.ndarray:
     """The mean return on a typical week at each of them, up to a factor."""
     history, curve = state.history, state.curve(channel, 0)
-    relative = frequencies / history.yardsticks.typical_frequency[channel]
+    relative = frequencies / history.prior_scales.typical_frequency[channel]
     worth = curve.worth(history.typical_spend[channel, :1], relative)
     return state.current_effect[:, channel] @ curve.saturated(worth)
 

@@ -46,7 +46,7 @@ def to_arviz(state: State) -> DataTree:
     if parameters.shared_time.size:
         variables["shared_time"] = parameters.shared_time, ["week"]
     if history.has_frequency.any():
-        typical = history.has_frequency * history.yardsticks.typical_frequency
+        typical = history.has_frequency * history.prior_scales.typical_frequency
         variables["half_frequency"] = parameters.frequency_half * typical, ["channel"]
         variables["frequency_exponent"] = parameters.frequency_exponent, ["channel"]
 

@@ -1,5 +1,8 @@
 """The fit, and what it says media caused."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from liftline.tables.columns import CELL, CHANNEL, STORE_VERSION, WEEK_DATE, estimate
 from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
 
@@ -134,3 +137,8 @@ FORECAST = Table(
         ),
     ),
 )
+
+
+def triggers_in(run: Mapping[Any, Any]) -> list[str]:
+    """Why a row of `model_runs` was a refit; none for an update."""
+    return run["triggers"].split(", ") if isinstance(run["triggers"], str) else []

@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import pytest
 
-from liftline.files.demo import write_project
+from liftline.scaffold.demo import write_project
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.attribution import with_platform
 from liftline.simulator.world import World

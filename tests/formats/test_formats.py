@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from liftline import load_posterior
-from liftline.files.manifest import FORMAT_VERSION
+from liftline.storage.manifest import FORMAT_VERSION
 from tests.helpers import liftline
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
 def test_a_stored_project_opens_and_runs_its_next_week(version, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(f"{version}.zip"), tmp_path)
     stored = pd.read_parquet(tmp_path / "output" / "latest" / "media_totals.parquet")

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.kills import NEWEST, run, write_quick_project
-from liftline.files.manifest import FORMAT_VERSION
+from liftline.storage.manifest import FORMAT_VERSION
 from liftline.weeks import WEEK
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from liftline.files.project import Project
-from liftline.files.sources import Sources
-from liftline.files.validation import by_comparison
+from liftline.ingest.joined_sources import Sources
+from liftline.ingest.validation import by_comparison
+from liftline.storage.project import Project
 from tests.helpers import INPUTS, day, liftline, write_settings
 
 CLEAN = pd.read_csv(INPUTS / "clean.csv")

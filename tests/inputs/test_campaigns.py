@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from liftline.files import cells
+from liftline.readers import coded_column as cells
 from tests.helpers import ROOT, liftline
 from tests.inputs.helpers import (
     ADS,

@@ -8,11 +8,11 @@ import pytest
 
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
-from liftline.files.future import read_future, refuse_unknown_levels
-from liftline.files.plan_file import read_plan_file
-from liftline.files.project import Project
+from liftline.ingest.future_file import read_future, refuse_unknown_levels
+from liftline.ingest.plan_file import read_plan_file
 from liftline.model.dataset import Dataset
 from liftline.results.future import origins, usual_future, with_given
+from liftline.storage.project import Project
 from tests.helpers import dataset, day, write_settings
 from tests.inputs.helpers import random_rows, sources_of
 

@@ -6,8 +6,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.retail import RETAIL
-from liftline.config.section import name_key
-from liftline.files.project import Project
+from liftline.names import name_key
+from liftline.storage.project import Project
 from tests.helpers import INPUTS, liftline
 from tests.inputs.helpers import ADS, CLEAN, DAILY, SALES, assert_clean, long_table, read_back
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from liftline.errors import InputError
-from liftline.files.project import Project
+from liftline.storage.project import Project
 from tests.helpers import day, liftline
 from tests.inputs.helpers import ads_source, observed, random_rows, sources_of
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from liftline.attribution.signal import signals_from
 from liftline.errors import InputError
-from liftline.files import cell_names, weekly
-from liftline.files.project import Project
+from liftline.ingest import cell_names
+from liftline.ingest import weekly_table as weekly
+from liftline.storage.project import Project
 from tests.helpers import day, liftline
 from tests.inputs.helpers import ads_source, long_table, observed, random_rows, sources_of
 

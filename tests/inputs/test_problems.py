@@ -2,7 +2,9 @@
 
 import pytest
 
-from liftline.files import grid, layout, origin
+from liftline.ingest import date_coverage as layout
+from liftline.ingest import source_content as origin
+from liftline.readers import grid
 from tests.helpers import INPUTS
 from tests.inputs.helpers import ADS, CLEAN, ads_source, assert_clean, check, read_back, refusal
 

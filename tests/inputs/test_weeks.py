@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from liftline.errors import InputError
-from liftline.files.validation import (
+from liftline.ingest.validation import (
     INPUT_CHECKS,
     ValidationFailed,
     by_comparison,

@@ -18,8 +18,8 @@ from liftline.backtest.scores import (
     experiment_scores,
 )
 from liftline.backtest.target import backtest_folds
-from liftline.files.shelf import FitShelf
 from liftline.simulator.advertiser import simulate
+from liftline.storage.fit_cache import FitFolder
 from tests.helpers import SMALL_WORLD, as_arrays, settings_with
 
 DATA, STUDIES = as_arrays(simulate(SMALL_WORLD, np.random.default_rng(5)))
@@ -27,13 +27,13 @@ SETTINGS = settings_with(backtest={"folds": 20})
 
 
 @pytest.fixture(scope="module")
-def shelf(tmp_path_factory):
-    return FitShelf(tmp_path_factory.mktemp("fits"))
+def fit_cache(tmp_path_factory):
+    return FitFolder(tmp_path_factory.mktemp("fits"))
 
 
 @pytest.fixture(scope="module")
-def folds(shelf):
-    return backtest_folds(DATA, STUDIES, SETTINGS, shelf=shelf)
+def folds(fit_cache):
+    return backtest_folds(DATA, STUDIES, SETTINGS, fit_cache=fit_cache)
 
 
 def test_the_model_beats_its_baselines_and_covers(folds):
@@ -66,7 +66,7 @@ def test_nothing_after_its_origin_reaches_a_fold(folds, tmp_path):
         [*STUDIES, late],
         SETTINGS,
         None,
-        FitShelf(tmp_path),
+        FitFolder(tmp_path),
     )
 
     def predictions(table):
@@ -77,18 +77,18 @@ def test_nothing_after_its_origin_reaches_a_fold(folds, tmp_path):
     assert changed["mean"].iloc[-1] != folds["mean"].iloc[-1]
 
 
-def test_folds_and_fits_are_reused_only_while_their_inputs_stand(folds, shelf, monkeypatch):
+def test_folds_and_fits_are_reused_only_while_their_inputs_stand(folds, fit_cache, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(target, "side_fit", lambda *_: pytest.fail("refitted"))
         last_week = folds[folds["date"] < DATA.last_week]
-        again = backtest_folds(DATA, STUDIES, SETTINGS, last_week, shelf)
+        again = backtest_folds(DATA, STUDIES, SETTINGS, last_week, fit_cache)
         pd.testing.assert_frame_equal(again, folds, check_exact=True)
         patch.setattr(target, "forecast", lambda *_: pytest.fail("predicted again"))
         backtest_folds(DATA, STUDIES, SETTINGS, folds)
 
     sales = DATA.target.copy()
     sales[0, 66] += 1000
-    restated = backtest_folds(replace(DATA, target=sales), STUDIES, SETTINGS, folds, shelf)
+    restated = backtest_folds(replace(DATA, target=sales), STUDIES, SETTINGS, folds, fit_cache)
     assert (restated["inputs"].isin(folds["inputs"]) == (folds["date"] < DATA.weeks[66])).all()
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from liftline.diagnostics.identification import identification_table, ridges_table
+from liftline.diagnostics.warnings import conflict_findings
 from liftline.results import calibration
 from liftline.results.calibration import calibration_effects_table
-from liftline.results.health import conflict_findings
-from liftline.results.identification import identification_table, ridges_table
 from tests.helpers import dataset, known_state, quick_fit, study
 
 RNG = np.random.default_rng(0)

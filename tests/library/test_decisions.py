@@ -11,9 +11,9 @@ from liftline.decisions.budget import worst_mean
 from liftline.decisions.comparison import evaluation_tables
 from liftline.decisions.information import evpi
 from liftline.decisions.plan import budget_problem
+from liftline.diagnostics.warnings import reference_finding
 from liftline.errors import InputError
 from liftline.report.decisions import plan_answer
-from liftline.results.health import reference_finding
 from liftline.results.returns import returns_over
 from tests.helpers import dataset, known_state
 
@@ -263,9 +263,9 @@ def test_a_panel_shares_limits_among_cells_and_adds_them_up():
 
 
 def test_a_users_plan_is_judged_on_its_own_flights():
-    outlook = roots(horizon_weeks=4).problem.outlook
+    planned_response = roots(horizon_weeks=4).problem.planned_response
     schedule = np.array([[[400.0, 0, 0, 0]], [[25] * 4]])
-    by_channel, summary = evaluation_tables(outlook, schedule, margin=0.5)
+    by_channel, summary = evaluation_tables(planned_response, schedule, margin=0.5)
     assert list(by_channel["gain"]) == pytest.approx([100 - 200, 50 - 100])
     assert list(by_channel["marginal_roas"]) == pytest.approx([0.5, 1], rel=1e-3)
     assert list(by_channel["extrapolation"]) == ["above", "below"]

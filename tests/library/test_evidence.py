@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from liftline.config.model import ModelSettings
+from liftline.diagnostics.warnings import conflict_findings
 from liftline.evidence.store import weigh
 from liftline.results.calibration import calibration_effects_table
-from liftline.results.health import conflict_findings
 from tests.helpers import dataset, day, known_state, lift_of, log_likelihood, study
 
 STEADY = dataset(np.full(60, 10_000))

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from liftline.errors import InputError
-from liftline.files.ledger import LedgerFolder
-from liftline.files.project import Project
+from liftline.ingest.study_store import LedgerFolder
+from liftline.storage.project import Project
 from tests.helpers import write_settings
 
 ROW = {

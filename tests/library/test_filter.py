@@ -10,10 +10,10 @@ from scipy.stats import norm
 
 from liftline.backtest.target import backtest_folds
 from liftline.config.model import ModelSettings
+from liftline.diagnostics.gap_audit import audit_passed, errors_finding, gap_audit_table
 from liftline.filter.advance import advance
-from liftline.filter.audit import audit_passed, errors_finding, gap_audit_table
 from liftline.filter.drift_rate import history_for
-from liftline.filter.triggers import Step, triggers_of
+from liftline.filter.triggers import WeeklyFit, triggers_of
 from liftline.filter.update import absorb_week, ancestral_ess
 from liftline.model.drift import weeks_past_knot
 from liftline.model.forecast import forecast
@@ -117,7 +117,7 @@ def test_the_refit_rule(refitted, change, expected):
 def test_the_refit_rules_that_need_another_past(refitted):
     def triggers(data, studies=STUDIES, **run):
         before = replace(refitted.state.history, data=data.head(data.n_weeks - 1))
-        previous = Step(replace(refitted.state, history=before), {**refitted.run, **run})
+        previous = WeeklyFit(replace(refitted.state, history=before), {**refitted.run, **run})
         return list(triggers_of(previous, data, studies, SETTINGS))
 
     assert triggers(edited("spend", (1, 0, slice(SEEN)), 0)["data"]) == ["first_spend"]

@@ -10,7 +10,7 @@ import pytest
 from liftline.config.model import Gates, ModelSettings, Sampler
 from liftline.config.plan import Plan
 from liftline.decisions.plan import allocation_table, budget_problem
-from liftline.model.fit import fit
+from liftline.inference.fit import fit
 from liftline.model.history import History
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table

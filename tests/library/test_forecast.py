@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from liftline.errors import InputError
-from liftline.files.future import read_future
-from liftline.files.project import Project
+from liftline.ingest.future_file import read_future
 from liftline.model.forecast import forecast
 from liftline.results.forecast import forecast_table
 from liftline.results.future import usual_future
+from liftline.storage.project import Project
 from tests.helpers import dataset, day, known_state, write_settings
 
 WEEKS = np.arange(60)

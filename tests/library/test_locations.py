@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from liftline.files.s3 import S3Path, _regex
+from liftline.storage.s3 import S3Path, _regex
 from tests.helpers import INPUTS, liftline, write_settings
 
 

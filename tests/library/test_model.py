@@ -11,13 +11,13 @@ from scipy import stats
 
 from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
+from liftline.inference.compiled import compiled_model
+from liftline.inference.coordinates import parameters_from
+from liftline.inference.design import design_of
 from liftline.model.baseline import Baseline, rotated_variance
-from liftline.model.compiled import compiled_model
-from liftline.model.design import design_of
 from liftline.model.drift import extend_knots, knot_basis
 from liftline.model.forecast import forecast
 from liftline.model.history import History
-from liftline.model.parameters import parameters_from
 from liftline.model.scales import Scales
 from liftline.model.vector_math import vector_exp, vector_log
 from tests.helpers import MONDAY, dataset, day, known_state, lift_of, state_of, study

@@ -6,10 +6,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from liftline.files.changes import Changes
-from liftline.files.draft import Draft
 from liftline.report.findings import Answer, Findings
 from liftline.report.page import render_page
+from liftline.storage.draft import Draft
+from liftline.storage.journal import Changes
 from liftline.tables.decisions import INFORMATION_VALUE
 from liftline.tables.expectations import refuse_broken
 from liftline.tables.verdicts import HEALTH

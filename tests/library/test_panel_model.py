@@ -10,12 +10,12 @@ from scipy.linalg import block_diag
 from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
 from liftline.filter.update import absorb_week
-from liftline.model.compiled import compiled_model
-from liftline.model.design import design_of
-from liftline.model.fit import parameters_at
+from liftline.inference.compiled import compiled_model
+from liftline.inference.coordinates import PRIOR_ON_WHAT_THEY_BECOME
+from liftline.inference.design import design_of
+from liftline.inference.fit import parameters_at
 from liftline.model.forecast import forecast
 from liftline.model.history import History
-from liftline.model.parameters import PRIOR_ON_WHAT_THEY_BECOME
 from tests.helpers import known_state, lift_of, panel_dataset, state_of, study
 from tests.library.test_model import dense_covariance, evaluate, plain_share, plain_weights
 
@@ -54,9 +54,9 @@ def plain_explained(history, parameters):
     for j, cell in np.ndindex(3, 3):
         retention, delay, half, exponent = (values[0, j] for values in parameters.shapes)
         units = DATA.media[j, cell]
-        media = np.r_[[units[:4].min()] * 12, units] * history.yardsticks.unit_cost[j]
+        media = np.r_[[units[:4].min()] * 12, units] * history.prior_scales.unit_cost[j]
         if j == 1:
-            usual = history.yardsticks.typical_frequency[1]
+            usual = history.prior_scales.typical_frequency[1]
             seen = np.where(units > 0, DATA.series["frequency", "b"][cell], usual)
             bend = usual * parameters.frequency_half[0, 1], parameters.frequency_exponent[0, 1]
             per_impression = plain_share("hill", seen, *bend) / seen
@@ -110,7 +110,7 @@ def plain_density(history, design, tested, position):
     density += stats.norm.logpdf(own[0, :3], mean, priors.log_return[1]).sum()
     in_y = np.log(parameters.effect[0, 0, 0] * parameters.cell_multiple[0, 0, 1])
     density += stats.norm.logpdf(in_y, np.log(8) / 2, np.log(2) / 2 / stats.norm.ppf(0.95))
-    prior_sd = history.yardsticks.term_sd[:, -2]
+    prior_sd = history.prior_scales.term_sd[:, -2]
     density += stats.halfnorm.logpdf(-parameters.signed[0, 0], scale=prior_sd).sum()
     shared = dense_covariance(np.zeros((N_WEEKS, 0)), 1, *parameters.shared_time_sd[0])
     density += stats.multivariate_normal.logpdf(parameters.shared_time[0], cov=shared)
@@ -154,7 +154,7 @@ def dense_future(state):
     cells, weeks = np.nonzero(DATA.is_seen)
     scale = history.scales.target[cells]
     own = joint_covariance(history, state.parameters, DATA.is_seen) * np.outer(scale, scale)
-    size = history.yardsticks.size[cells] * scale
+    size = history.prior_scales.size[cells] * scale
     loading = np.vstack([size[:, None] * np.eye(N_WEEKS)[weeks], np.eye(N_WEEKS)])
     shared = dense_covariance(np.zeros((N_WEEKS, 0)), 1, 2e-3, 1e-3)
     covariance = block_diag(own, 0 * shared) + loading @ shared @ loading.T
@@ -230,8 +230,8 @@ def test_the_past_is_the_same_whether_or_not_later_weeks_were_read(n_weeks):
 
 
 def test_a_cell_with_one_week_borrows_the_others_noise():
-    yardsticks = History.of(panel_dataset(ROWS, [0, 0, N_WEEKS - 1]), MODEL).yardsticks
-    relative = yardsticks.noise / yardsticks.size
+    prior_scales = History.of(panel_dataset(ROWS, [0, 0, N_WEEKS - 1]), MODEL).prior_scales
+    relative = prior_scales.noise / prior_scales.size
     assert relative[2] == pytest.approx(relative[:2].mean())
 
 
@@ -282,8 +282,10 @@ def test_the_prior_on_returns_suits_the_targets_unit(name, value, priors, expect
     rows = {("target", name): np.full((1, 20), 3000.0), ("spend", "a"): np.full((1, 20), 10.0)}
     if value:
         rows["value_per_unit", "value"] = np.full((1, 20), value)
-    yardsticks = History.of(panel_dataset(rows), ModelSettings(priors=priors)).yardsticks
-    assert (yardsticks.typical_return, yardsticks.unit_value) == pytest.approx((expected, money))
+    prior_scales = History.of(panel_dataset(rows), ModelSettings(priors=priors)).prior_scales
+    assert (prior_scales.typical_return, prior_scales.unit_value) == pytest.approx(
+        (expected, money)
+    )
 
 
 def test_the_most_specific_prior_holds():

@@ -15,14 +15,14 @@ from liftline.decisions.advice import Advice
 from liftline.decisions.comparison import evaluation_tables
 from liftline.decisions.plan import budget_problem, reference_spend
 from liftline.errors import InputError
-from liftline.files.names import refuse_unknown_names
-from liftline.files.posterior import load_state, save_state
+from liftline.ingest.known_names import refuse_unknown_names
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
 from liftline.results.forecast import forecast_table
 from liftline.results.frequency import best_frequency_table
 from liftline.results.future import usual_future
 from liftline.results.returns import returns_tables
+from liftline.storage.posterior import load_state, save_state
 from tests.helpers import known_state, panel_dataset, settings_with, study
 
 RNG = np.random.default_rng(0)
@@ -213,10 +213,10 @@ def test_with_exposure_returns_curves_forecasts_and_plans_are_all_in_money():
 
 
 def test_a_brought_plan_is_judged_by_cell():
-    outlook = budget_problem(LINEAR, Plan()).outlook
-    schedule = outlook.reference.copy()
+    planned_response = budget_problem(LINEAR, Plan()).planned_response
+    schedule = planned_response.reference.copy()
     schedule[0, 2] += 10
-    table, summary = evaluation_tables(outlook, schedule, None)
+    table, summary = evaluation_tables(planned_response, schedule, None)
     gain = table.set_index(["channel", "cell"])["gain"]
     assert gain[gain != 0].to_dict() == pytest.approx({("a", "z"): 40, ("a", "all"): 40})
     assert summary["gain"].item() == pytest.approx(40)
@@ -236,7 +236,7 @@ def test_the_best_frequency_is_where_an_impression_does_most(half, exponent):
     (row,) = best_frequency_table(state).itertuples()
 
     # f^(n - 1) / (k^n + f^n) peaks at k (n - 1)^(1 / n).
-    bend = half * state.history.yardsticks.typical_frequency[0]
+    bend = half * state.history.prior_scales.typical_frequency[0]
     best = bend * (exponent - 1) ** (1 / exponent)
     today, at_best = (f ** (exponent - 1) / (bend**exponent + f**exponent) for f in (3, best))
     assert (row.current_frequency, row.best_frequency) == pytest.approx((3, best), rel=0.02)

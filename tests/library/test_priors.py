@@ -9,13 +9,13 @@ from scipy.stats import norm
 
 from benchmarks.calibration import ranks, uniformity
 from liftline.config.model import Gates, ModelSettings, Sampler
-from liftline.model.diagnostics import Diagnostics
+from liftline.diagnostics.gates import judge_fit
+from liftline.diagnostics.prior_dominance import dominance_findings, power_scaling_shift
+from liftline.diagnostics.spend_patterns import collinearity_findings, spike_findings
+from liftline.inference.convergence import Diagnostics
 from liftline.results.beliefs import priors_table
 from liftline.results.curves import response_curves_table
-from liftline.results.gates import judge_fit
-from liftline.results.prior_dominance import dominance_findings, power_scaling_shift
 from liftline.results.returns import returns_tables
-from liftline.results.spend_patterns import collinearity_findings, spike_findings
 from tests.helpers import dataset, known_state, quick_fit, settings_with
 
 RNG = np.random.default_rng(0)

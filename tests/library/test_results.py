@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from liftline.config.model import Gates
-from liftline.model.diagnostics import Diagnostics
+from liftline.diagnostics.gates import judge_fit
+from liftline.diagnostics.warnings import bias_findings
+from liftline.inference.convergence import Diagnostics
 from liftline.results.contributions import contributions_table
 from liftline.results.curves import response_curves_table
-from liftline.results.gates import judge_fit
-from liftline.results.health import bias_findings
 from liftline.results.returns import returns_tables
 from tests.helpers import dataset, known_state
 

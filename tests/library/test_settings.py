@@ -2,7 +2,7 @@ import pytest
 
 from liftline.config.reference import settings_reference
 from liftline.errors import InputError
-from liftline.files.project import Project
+from liftline.storage.project import Project
 from liftline.tables.dictionary import data_dictionary
 from tests.helpers import ROOT, write_settings
 

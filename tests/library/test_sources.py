@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
-from liftline.files import text
-from liftline.files.dates import LANGUAGES, parse_dates
-from liftline.files.numbers import parse_numbers
-from liftline.files.project import Project
-from liftline.files.sheet import Sheet
-from liftline.files.sources import Sources
+from liftline.ingest.joined_sources import Sources
+from liftline.readers import text
+from liftline.readers.dates import LANGUAGES, parse_dates
+from liftline.readers.numbers import parse_numbers
+from liftline.readers.sheet import Sheet
+from liftline.storage.project import Project
 from tests.helpers import INPUTS, liftline, write_settings
 from tests.inputs.helpers import CLEAN, assert_clean, check, read_back
 

@@ -9,8 +9,8 @@ import duckdb
 import pandas as pd
 import pytest
 
-from liftline.files.experiments import read_experiments
-from liftline.files.project import Project
+from liftline.ingest.experiments_file import read_experiments
+from liftline.storage.project import Project
 from tests.helpers import INPUTS, ROOT, add_settings, liftline, week_tables, write_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

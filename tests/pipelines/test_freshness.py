@@ -4,7 +4,7 @@ import dagster as dg
 import pandas as pd
 import pytest
 
-from liftline.files.draft import Draft
+from liftline.storage.draft import Draft
 from pipelines.weekly import build_definitions
 from resources.store import OutputStore
 from tests.helpers import add_settings, liftline, small_project, week_tables

@@ -7,8 +7,8 @@ from datetime import date
 
 import pytest
 
-from liftline.files.ledger import LedgerFolder
-from liftline.files.project import Project
+from liftline.ingest.study_store import LedgerFolder
+from liftline.storage.project import Project
 from tests.helpers import INPUTS, liftline, write_settings
 
 HEADER = "id,channel,start,end,spend_change,lift,se\n"

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from benchmarks import kills
+from liftline.api.portfolio_summary import publish_summary
 from liftline.errors import InputError
-from liftline.files.portfolio import Portfolio, identifier
-from liftline.files.standings import publish_standings
+from liftline.storage.portfolio import Portfolio, identifier
 from liftline.tables.portfolio import PORTFOLIO, PORTFOLIO_CHANNELS
 from pipelines.portfolio import repository, this_portfolio
 from tests.helpers import ROOT, add_settings, liftline, small_project, week_tables, write_settings
@@ -72,7 +72,7 @@ def test_the_tables_hold_each_projects_figures_for_the_whole_business(agency):
         rows = pd.read_parquet(path := folder / "output" / "latest" / f"{name}.parquet")
         cell = rows.assign(cell="north", roas=99.0, current_spend=1.0)[rows.columns]
         pd.concat([cell, rows]).to_parquet(path)
-    tables = publish_standings(Portfolio.open(agency), date.today())
+    tables = publish_summary(Portfolio.open(agency), date.today())
     own = week_tables(folder, NEWEST)
     project = tables[PORTFOLIO].set_index("project").loc["brands/acme-uk"]
     totals = own["media_totals"].query("window == '13w'").iloc[0]

@@ -8,7 +8,7 @@ import pytest
 
 from liftline import load_posterior
 from liftline.errors import InputError
-from liftline.files.project import Project
+from liftline.storage.project import Project
 from liftline.tables.attribution import ATTRIBUTION_TABLES
 from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
 from liftline.tables.results import BEST_FREQUENCY

@@ -19,9 +19,9 @@ import pandas as pd
 import pytest
 
 from benchmarks import kills
-from liftline.files.draft import Draft
-from liftline.files.project import Project
 from liftline.report.findings import Findings
+from liftline.storage.draft import Draft
+from liftline.storage.project import Project
 from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.decisions import ALLOCATION
 from pipelines.runner import run_range

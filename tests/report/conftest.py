@@ -1,8 +1,8 @@
 import pytest
 
-from tests.report.helpers import material_of
+from tests.report.helpers import report_data_of
 
 
 @pytest.fixture(scope="session")
-def material(backfilled):
-    return material_of(backfilled)
+def report_data(backfilled):
+    return report_data_of(backfilled)

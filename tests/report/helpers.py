@@ -5,12 +5,12 @@ from dataclasses import replace
 import pandas as pd
 from bs4 import BeautifulSoup
 
-from liftline.files.output import OutputFolder
-from liftline.files.project import Project
-from liftline.files.published import published_material
 from liftline.report.weekly import Report
+from liftline.storage.output import OutputFolder
+from liftline.storage.project import Project
 from liftline.tables.decisions import ALLOCATION
 from liftline.tables.results import CHANNEL_RETURNS, CONTRIBUTIONS, MEDIA_TOTALS, RESPONSE_CURVES
+from liftline.week.published import published_report_data
 
 NAME_COLUMNS = ("channel", "from_channel", "component", "variable", "subject", "scope", "id")
 AWKWARD_NAMES = {
@@ -20,36 +20,38 @@ AWKWARD_NAMES = {
 }
 
 
-def material_of(folder):
+def report_data_of(folder):
     project = Project.open(folder)
     output = OutputFolder.of(project)
-    return published_material(output, output.latest_week(), project.settings)
+    return published_report_data(output, output.latest_week(), project.settings)
 
 
-def page_of(material):
-    return BeautifulSoup(Report(material).html(), "html.parser")
+def page_of(report_data):
+    return BeautifulSoup(Report(report_data).html(), "html.parser")
 
 
-def with_tables(material, changes):
+def with_tables(report_data, changes):
     """`changes` maps a table to a function of its rows."""
-    changed = {table: change(material.tables[table]) for table, change in changes.items()}
-    return replace(material, tables={**material.tables, **changed})
+    changed = {table: change(report_data.tables[table]) for table, change in changes.items()}
+    return replace(report_data, tables={**report_data.tables, **changed})
 
 
-def in_every_table(material, change):
+def in_every_table(report_data, change):
     return replace(
-        material,
-        tables={table: change(rows) for table, rows in material.tables.items()},
-        past_returns=change(material.past_returns),
-        last_week={table: change(rows) for table, rows in material.last_week.items()},
+        report_data,
+        tables={table: change(rows) for table, rows in report_data.tables.items()},
+        past_returns=change(report_data.past_returns),
+        last_week={table: change(rows) for table, rows in report_data.last_week.items()},
     )
 
 
-def renamed(material, names):
-    return in_every_table(material, lambda rows: rows.replace(dict.fromkeys(NAME_COLUMNS, names)))
+def renamed(report_data, names):
+    return in_every_table(
+        report_data, lambda rows: rows.replace(dict.fromkeys(NAME_COLUMNS, names))
+    )
 
 
-def with_copies_of_tv(material, n_copies):
+def with_copies_of_tv(report_data, n_copies):
     def add_copies(rows):
         column = next((name for name in ("component", "channel") if name in rows), None)
         if column is None or {"id", "rank"} & set(rows):
@@ -58,10 +60,10 @@ def with_copies_of_tv(material, n_copies):
         copies = [rows[rows[column] == "tv"].assign(**{column: name}) for name in names]
         return pd.concat([rows, *copies], ignore_index=True)
 
-    return in_every_table(material, add_copies)
+    return in_every_table(report_data, add_copies)
 
 
-def with_cells(material, n_cells):
+def with_cells(report_data, n_cells):
     """Each cell repeats the whole business's rows, so that adding any in shows."""
 
     def add_cells(rows):
@@ -69,4 +71,4 @@ def with_cells(material, n_cells):
         return pd.concat([*cells, rows], ignore_index=True)
 
     tables = (CONTRIBUTIONS, CHANNEL_RETURNS, MEDIA_TOTALS, RESPONSE_CURVES, ALLOCATION)
-    return with_tables(material, dict.fromkeys(tables, add_cells))
+    return with_tables(report_data, dict.fromkeys(tables, add_cells))

@@ -50,11 +50,11 @@ def watched_page(browser, width, own_address):
 
 
 @pytest.fixture(scope="module", params=["as published", "crowded"])
-def report(request, backfilled, material, tmp_path_factory):
+def report(request, backfilled, report_data, tmp_path_factory):
     """Crowded: 30 channels, 40 cells and awkward names."""
     if request.param == "as published":
         return backfilled / "output" / "latest" / "report.html"
-    crowded = renamed(with_cells(with_copies_of_tv(material, 28), 40), AWKWARD_NAMES)
+    crowded = renamed(with_cells(with_copies_of_tv(report_data, 28), 40), AWKWARD_NAMES)
     path = tmp_path_factory.mktemp("crowded") / "report.html"
     path.write_text(Report(crowded).html(), encoding="utf-8")
     return path

@@ -42,8 +42,8 @@ def none(rows):
     return rows[:0]
 
 
-def headlines(material):
-    return findings_of(material.week, material.target, material.tables).headlines
+def headlines(report_data):
+    return findings_of(report_data.week, report_data.target, report_data.tables).headlines
 
 
 def texts_in(picture):
@@ -51,10 +51,10 @@ def texts_in(picture):
     return [text.text for text in svg.iter("{http://www.w3.org/2000/svg}text")]
 
 
-def test_the_published_page_opens_with_four_answers_from_the_tables(backfilled, material):
+def test_the_published_page_opens_with_four_answers_from_the_tables(backfilled, report_data):
     page = BeautifulSoup((backfilled / "output/latest/report.html").read_bytes(), "html.parser")
-    total = material.tables[MEDIA_TOTALS].query("window == '13w'").iloc[0]
-    gain = material.tables[PLAN_SUMMARY]["gain"].item()
+    total = report_data.tables[MEDIA_TOTALS].query("window == '13w'").iloc[0]
+    gain = report_data.tables[PLAN_SUMMARY]["gain"].item()
     first, second, _, _ = (article.text for article in page.select("main > :first-child article"))
     assert f"brings {total.roas:.2f} in revenue" in first
     assert f"{total.roas_lower:.2f} to {total.roas_upper:.2f}" in first
@@ -73,30 +73,30 @@ def test_the_published_page_opens_with_four_answers_from_the_tables(backfilled, 
     assert not page.select("script")
 
 
-def test_names_stay_text(material):
-    page = page_of(renamed(material, AWKWARD_NAMES))
+def test_names_stay_text(report_data):
+    page = page_of(renamed(report_data, AWKWARD_NAMES))
     assert not page.select("script, [onerror], h2 b")
     captions = {caption.text for caption in page.select("#budget figcaption b")}
     assert {AWKWARD_NAMES["tv"], AWKWARD_NAMES["search"]} < captions
     assert page.select_one("#drivers h2").text == f"What drove {AWKWARD_NAMES['revenue']}"
 
 
-def test_a_failed_gate_is_first_and_no_estimate_follows(material):
+def test_a_failed_gate_is_first_and_no_estimate_follows(report_data):
     def fail(rows):
         return rows.assign(status=rows["status"].mask(rows["check"] == "convergence", "fail"))
 
-    page = page_of(with_tables(material, {HEALTH: fail}))
+    page = page_of(with_tables(report_data, {HEALTH: fail}))
     assert page.body.find().h1.text == "This week's results are withheld"
     assert "The fit did not settle" in page.body.find().text
     assert "R-hat" in page.main.section.text
     assert not page.select("article, figure")
 
 
-def test_a_first_week_without_experiments_backtests_or_recent_spend(material):
+def test_a_first_week_without_experiments_backtests_or_recent_spend(report_data):
     dark = setting(spend=0.0, roas=np.nan, roas_lower=np.nan, roas_upper=np.nan)
     empty = (PRIOR_STORE, CALIBRATION_EFFECTS, BACKTEST_FOLDS, BACKTEST_SCORES, EXPERIMENT_PLAN)
     bare = with_tables(
-        material, dict.fromkeys(empty, none) | {CHANNEL_RETURNS: dark, MEDIA_TOTALS: dark}
+        report_data, dict.fromkeys(empty, none) | {CHANNEL_RETURNS: dark, MEDIA_TOTALS: dark}
     )
     page = page_of(replace(bare, last_week=None, past_returns=bare.tables[CHANNEL_RETURNS]))
     for sentence in (
@@ -144,49 +144,49 @@ def test_a_first_week_without_experiments_backtests_or_recent_spend(material):
         ),
     ],
 )
-def test_the_headlines_follow_the_evidence(material, changes, index, expected):
-    headline = headlines(with_tables(material, changes))[index]
+def test_the_headlines_follow_the_evidence(report_data, changes, index, expected):
+    headline = headlines(with_tables(report_data, changes))[index]
     assert expected in f"{headline.verdict} {headline.detail}"
 
 
-def test_a_panels_cells_get_a_section_and_leave_the_rest_alone(material):
-    panel = with_cells(material, 12)
-    assert cells.section(material) is None
+def test_a_panels_cells_get_a_section_and_leave_the_rest_alone(report_data):
+    panel = with_cells(report_data, 12)
+    assert cells.section(report_data) is None
     assert [len(block.rows) for block in cells.section(panel).blocks] == [10, 2, 10]
-    for one, other in zip(headlines(panel), headlines(material), strict=True):
+    for one, other in zip(headlines(panel), headlines(report_data), strict=True):
         assert (one.detail, one.glance) == (other.detail, other.glance)
     for module in (drivers, returns, budget):  # pictures and all
-        assert module.section(panel) == module.section(material)
+        assert module.section(panel) == module.section(report_data)
 
 
-def test_a_plan_that_only_moves_spend_between_cells_says_so(material):
+def test_a_plan_that_only_moves_spend_between_cells_says_so(report_data):
     def shift(rows):
         moves = rows["cell"].map({"north/brand 0": 100.0, "north/brand 1": -100.0, "all": 0.0})
         return rows.assign(current_spend=1000.0, recommended_spend=1000 + moves)
 
-    headline = headlines(with_tables(with_cells(material, 2), {ALLOCATION: shift}))[1]
+    headline = headlines(with_tables(with_cells(report_data, 2), {ALLOCATION: shift}))[1]
     assert headline.verdict.startswith("Move 200 a week")  # two channels
     assert headline.detail.startswith("Within today's budget, shift spend between markets.")
 
 
-def test_the_best_frequency_is_shown(material):
+def test_the_best_frequency_is_shown(report_data):
     figures = ("tv", 2.04, 3.5, 1.0, 1.25, 0.9, 1.6, 0.8)
     rows = pd.DataFrame([figures], columns=[column.name for column in BEST_FREQUENCY.columns])
-    table = budget.section(with_tables(material, {BEST_FREQUENCY: lambda _: rows})).blocks[-1]
+    table = budget.section(with_tables(report_data, {BEST_FREQUENCY: lambda _: rows})).blocks[-1]
     assert table.rows == [("tv", "2.0", "3.5", "1.00", "1.25", "0.90 to 1.60", "80%")]
 
 
-def test_thirty_channels_keep_the_opening_and_the_stack_short(material):
-    many = with_copies_of_tv(material, 28)
+def test_thirty_channels_keep_the_opening_and_the_stack_short(report_data):
+    many = with_copies_of_tv(report_data, 28)
     assert [len(headline.glance.rows) for headline in headlines(many)[:2]] == [6, 6]
     legend = drivers.section(many).blocks[1].legend
     assert len({key.colour for key in legend}) == len(legend) == 10
     assert legend[-1].label == "21 smaller channels"
 
 
-def test_what_changed_names_returns_plans_and_studies(material):
+def test_what_changed_names_returns_plans_and_studies(report_data):
     moved = with_tables(
-        material,
+        report_data,
         {
             WHAT_CHANGED: lambda rows: rows.assign(change_in_sds=-0.6 * (rows["channel"] == "tv")),
             ALLOCATION: setting(recommended_spend=[100.0, 100.0]),
@@ -197,34 +197,34 @@ def test_what_changed_names_returns_plans_and_studies(material):
     )
     text = changes.section(replace(moved, last_week=before.tables)).text
     assert "notably for tv. Planned spend moved by over 10% for search." in text
-    assert f"Newly reported: {material.tables[PRIOR_STORE]['id'][0]}" in text
+    assert f"Newly reported: {report_data.tables[PRIOR_STORE]['id'][0]}" in text
 
 
-def with_study(material, **row):
-    dates = {"start": material.week - 4 * WEEK, "end": material.week - WEEK / 7}
+def with_study(report_data, **row):
+    dates = {"start": report_data.week - 4 * WEEK, "end": report_data.week - WEEK / 7}
     rows = pd.DataFrame(study(0, channel="tv", kind="holdout", **dates, **row).rows())
-    return with_tables(material, {PRIOR_STORE: lambda _: rows.assign(weight=1.0)})
+    return with_tables(report_data, {PRIOR_STORE: lambda _: rows.assign(weight=1.0)})
 
 
-def test_a_study_is_drawn_over_the_whole_markets_spend_and_against_its_replay(material):
-    tested = with_study(material, spend=1000, share=0.1, lift=600, se=100)
+def test_a_study_is_drawn_over_the_whole_markets_spend_and_against_its_replay(report_data):
+    tested = with_study(report_data, spend=1000, share=0.1, lift=600, se=100)
     effects = {CALIBRATION_EFFECTS: lambda rows: rows[:1].assign(id="test", mean_with=500.0)}
     (step,) = budget.study_steps(with_tables(tested, effects))
     assert step[1:] == pytest.approx((0, 10_000, 1.2, 1.644854 * 100 / 500), abs=1e-6)
 
 
-def test_a_study_that_could_not_be_used_is_named(material):
-    assert "It cannot use test" in studies.section(with_study(material, spend=1000)).text
+def test_a_study_that_could_not_be_used_is_named(report_data):
+    assert "It cannot use test" in studies.section(with_study(report_data, spend=1000)).text
 
 
-def test_a_holdout_is_drawn_at_the_multiplier_that_it_measured(material):
+def test_a_holdout_is_drawn_at_the_multiplier_that_it_measured(report_data):
     def add_reports(rows):
         tv = rows["variable"] == "tv"
         rows = rows.assign(value=rows["value"].mask(tv, 10_000.0))
         return pd.concat([rows, rows[tv].assign(role="attributed", value=40_000.5)])
 
     # The platform claims 4 for each 1, so 16,000 for the 4 x 1,000 that was withheld.
-    tested = with_study(material, spend=1000, share=0.1, lift=8000, se=1600)
+    tested = with_study(report_data, spend=1000, share=0.1, lift=8000, se=1600)
     (reading,) = attribution.holdout_readings(with_tables(tested, {OBSERVATIONS: add_reports}))
     assert reading[2:] == pytest.approx((0.5, 0.1645), rel=1e-3)
 

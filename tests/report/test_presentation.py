@@ -52,7 +52,7 @@ def test_an_earlier_week_leaves_the_report_alone(published, replayed):
 def test_a_fault_in_drawing_leaves_a_published_week_and_its_answers(
     published, replayed, monkeypatch
 ):
-    monkeypatch.setattr(drivers, "section", lambda material: 1 / 0)
+    monkeypatch.setattr(drivers, "section", lambda report_data: 1 / 0)
     result = liftline("run", "-p", published)
     assert (result.exit_code, "could not be drawn" in result.stderr) == (0, True)
     assert "What each channel returns" in report_in(published)

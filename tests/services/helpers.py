@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import boto3
 
 from benchmarks.kills import write_quick_project
-from liftline.files.s3 import S3Path
+from liftline.storage.s3 import S3Path
 from tests.helpers import add_settings, assert_same_tables, week_tables
 
 WEEKS = ["2025-05-05", "2025-05-12", "2025-05-19", "2025-05-26", "2025-06-02"]

@@ -10,12 +10,12 @@ from contextlib import nullcontext
 
 import pytest
 
-from liftline.files.ledger import LedgerFolder
-from liftline.files.locks import Lease, LockLost, locked
-from liftline.files.origin import Origin
-from liftline.files.output import OutputFolder
-from liftline.files.project import Project
-from liftline.files.s3 import S3Path, StorageError
+from liftline.ingest.source_content import Origin
+from liftline.ingest.study_store import LedgerFolder
+from liftline.storage.locks import Lease, LockLost, locked
+from liftline.storage.output import OutputFolder
+from liftline.storage.project import Project
+from liftline.storage.s3 import S3Path, StorageError
 from tests.helpers import INPUTS, liftline, write_settings
 from tests.services.helpers import faulty_network
 

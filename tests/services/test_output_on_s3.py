@@ -13,7 +13,7 @@ from pyarrow.fs import S3FileSystem
 
 from benchmarks import kills
 from liftline import load_posterior
-from liftline.files.s3 import S3Path
+from liftline.storage.s3 import S3Path
 from resources.store import OutputStore
 from tests.helpers import liftline
 from tests.pipelines.helpers import changed_files, files_in, latest

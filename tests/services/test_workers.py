@@ -13,8 +13,8 @@ import pytest
 
 from benchmarks.cluster import cluster, free_port, move_to_s3
 from benchmarks.ui import asker, wait_for
-from liftline.files.locks import locked, lost_after_seconds
-from liftline.files.s3 import S3Path
+from liftline.storage.locks import locked, lost_after_seconds
+from liftline.storage.s3 import S3Path
 from tests.helpers import liftline, week_tables
 from tests.services.helpers import WEEKS, assert_same_weeks, brand, download, upload
 

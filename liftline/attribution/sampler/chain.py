@@ -16,7 +16,7 @@ from numba.extending import overload
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from liftline.fingerprint import code_fingerprint, fingerprint
-from liftline.precompile import NotCached, in_child
+from liftline.sampling.precompile import NotCached, in_child
 
 _examples: dict[str, tuple] = {}
 

@@ -23,7 +23,7 @@ from liftline.report.canvas import (
     wide_chart,
 )
 from liftline.report.layout import SLATE, Gallery, Key, Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.words import count, day
 from liftline.tables.attribution import ATTRIBUTION_CALIBRATION, ATTRIBUTION_SUMMARY
 from liftline.tables.inputs import OBSERVATIONS
@@ -40,20 +40,20 @@ class Reading(NamedTuple):
     half_width: float
 
 
-def section(material: Material) -> Section | None:
-    answer = attribution_answer(material.tables)
+def section(report_data: ReportData) -> Section | None:
+    answer = attribution_answer(report_data.tables)
     if not answer.rows:
         return None
-    weekly = dict(list(material.tables[ATTRIBUTION_CALIBRATION].groupby("channel")))
-    anchored = material.tables[ATTRIBUTION_SUMMARY].query("anchors > 0")
+    weekly = dict(list(report_data.tables[ATTRIBUTION_CALIBRATION].groupby("channel")))
+    anchored = report_data.tables[ATTRIBUTION_SUMMARY].query("anchors > 0")
     chart = wide_chart if len(anchored) <= MOST_WIDE_CHARTS else small_chart
-    charts, readings = [], holdout_readings(material)
+    charts, readings = [], holdout_readings(report_data)
     for row in anchored.itertuples():
         note = f"{count(row.anchors, 'holdout')}, the last ending {day(row.last_anchor)}."
         if pd.notna(row.test_every_weeks):
             note += f" Test at least every {count(row.test_every_weeks, 'week')}."
         own = [reading for reading in readings if reading.channel == row.channel]
-        draw = partial(_draw, weekly[row.channel], own, material.colour(row.channel))
+        draw = partial(_draw, weekly[row.channel], own, report_data.colour(row.channel))
         charts.append(chart(row.channel, draw, note))
     drift = Gallery(
         "How the multiplier has drifted",
@@ -74,11 +74,11 @@ def section(material: Material) -> Section | None:
     return Section("attribution", "Platforms", answer.title, answer.text, blocks)
 
 
-def holdout_readings(material: Material) -> list[Reading]:
-    rows, readings = material.tables[OBSERVATIONS], []
-    rows = rows[rows["variable"].isin(list(material.settings.channels))]
-    for signal in signals_from(rows, material.settings):
-        anchors = Anchors.of(signal, sort_holdouts(signal, material.studies)[0]).in_use()
+def holdout_readings(report_data: ReportData) -> list[Reading]:
+    rows, readings = report_data.tables[OBSERVATIONS], []
+    rows = rows[rows["variable"].isin(list(report_data.settings.channels))]
+    for signal in signals_from(rows, report_data.settings):
+        anchors = Anchors.of(signal, sort_holdouts(signal, report_data.studies)[0]).in_use()
         for study, lift, se, reported in zip(
             anchors.studies,
             anchors.readings.lift,

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from liftline.report.answer import Answer
 from liftline.report.canvas import band, weeks_axis, wide_chart
 from liftline.report.layout import INK, SLATE, Gallery, Key, Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.words import count, percent
 from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES
 
@@ -22,9 +22,9 @@ MODELS = {
 CLEAR_SES = 2
 
 
-def section(material: Material) -> Section:
+def section(report_data: ReportData) -> Section:
     title = "How well the model predicts"
-    folds = material.tables[BACKTEST_FOLDS].query("model == 'liftline' and horizon_weeks == 1")
+    folds = report_data.tables[BACKTEST_FOLDS].query("model == 'liftline' and horizon_weeks == 1")
     if folds.empty:
         return Section("backtests", "Backtests", title, "No backtest was run.")
     text = (
@@ -32,8 +32,8 @@ def section(material: Material) -> Section:
         f"given its actual spend and controls. The 95% interval held {folds['covered'].sum()} of "
         "them. Good predictions do not prove that returns are right: only experiments test that."
     )
-    scores = material.tables[BACKTEST_SCORES].query("model in @MODELS")
-    if not material.studies:  # that model is then Liftline itself
+    scores = report_data.tables[BACKTEST_SCORES].query("model in @MODELS")
+    if not report_data.studies:  # that model is then Liftline itself
         scores = scores.query("model != 'uncalibrated'")
     weekly, studies = scores.query("subject == 'target'"), scores.query("subject == 'experiments'")
     further = _table("Further ahead", weekly.query("horizon_weeks > 1"))
@@ -42,7 +42,9 @@ def section(material: Material) -> Section:
         _table("Experiments, predicted before their results were known", studies),
         replace(further, is_folded=True),
     )
-    return Section("backtests", "Backtests", title, text, (_chart(material.target, folds), *tables))
+    return Section(
+        "backtests", "Backtests", title, text, (_chart(report_data.target, folds), *tables)
+    )
 
 
 def _chart(target: str, folds: pd.DataFrame) -> Gallery:

@@ -25,7 +25,7 @@ from liftline.report.canvas import (
 )
 from liftline.report.decisions import plan_answer
 from liftline.report.layout import INK, SLATE, Gallery, Key, Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.words import chance, interval, ratio
 from liftline.rounding import rounded
 from liftline.tables.decisions import ALLOCATION, BUDGET_FRONTIER, PLAN_SUMMARY
@@ -49,20 +49,26 @@ class Step(NamedTuple):
     half_width: float
 
 
-def section(material: Material) -> Section:
-    tables = material.tables
-    answer = plan_answer(material.target, tables[ALLOCATION], tables[PLAN_SUMMARY])
+def section(report_data: ReportData) -> Section:
+    tables = report_data.tables
+    answer = plan_answer(report_data.target, tables[ALLOCATION], tables[PLAN_SUMMARY])
     how_to_read = (
         "Amounts are a week. The ring is spend now and the dot the plan. Its bar, Best, is where "
         "the ideal spend probably lies: a wide one marks a channel worth testing. Marginal is the "
         "return on 1 more at the planned spend. A floor or cap limits how far a channel may move."
     )
-    blocks = replace(answer, title="", text=how_to_read), _curves(material), _frontier(material)
-    return Section("budget", "Budget", answer.title, answer.text, (*blocks, _frequencies(material)))
+    blocks = (
+        replace(answer, title="", text=how_to_read),
+        _curves(report_data),
+        _frontier(report_data),
+    )
+    return Section(
+        "budget", "Budget", answer.title, answer.text, (*blocks, _frequencies(report_data))
+    )
 
 
-def _frequencies(material: Material) -> Answer:
-    rows = material.tables.get(BEST_FREQUENCY, pd.DataFrame())  # earlier formats lack it
+def _frequencies(report_data: ReportData) -> Answer:
+    rows = report_data.tables[BEST_FREQUENCY]
     return Answer(
         "How often to reach each person",
         "Frequency is how often a person reached sees an ad in a week. Returns are for the last 52 "
@@ -90,20 +96,20 @@ def _frequencies(material: Material) -> Answer:
     )
 
 
-def _curves(material: Material) -> Gallery:
-    curves = dict(list(whole(material.tables[RESPONSE_CURVES]).groupby("channel")))
-    plans = whole(material.tables[ALLOCATION]).set_index("channel")
-    steps, charts = list(study_steps(material)), []
-    for name in material.paid:
+def _curves(report_data: ReportData) -> Gallery:
+    curves = dict(list(whole(report_data.tables[RESPONSE_CURVES]).groupby("channel")))
+    plans = whole(report_data.tables[ALLOCATION]).set_index("channel")
+    steps, charts = list(study_steps(report_data)), []
+    for name in report_data.paid:
         if len(curve := curves[name]) > 1:  # a channel that never spent has no curve
             plan, own = plans.loc[name], [step for step in steps if step.channel == name]
-            draw = partial(_draw_curve, curve, plan, own[-STUDIES_DRAWN:], material.colour(name))
+            draw = partial(_draw_curve, curve, plan, own[-STUDIES_DRAWN:], report_data.colour(name))
             note = f"{rounded(plan.current_spend)} now, {rounded(plan.recommended_spend)} planned"
             charts.append(small_chart(name, draw, note))
     text = (
-        f"The weekly {material.target} that steady spend would bring. Where a curve flattens, more "
-        "spend adds little. Each chart has its own scale. Marks are at mean weekly spend; the plan "
-        "itself also allows for bursts."
+        f"The weekly {report_data.target} that steady spend would bring. Where a curve flattens, "
+        "more spend adds little. Each chart has its own scale. Marks are at mean weekly spend; the "
+        "plan itself also allows for bursts."
     )
     legend = [
         Key("Within the spend seen", "line", SLATE),
@@ -121,17 +127,17 @@ def _curves(material: Material) -> Gallery:
     return Gallery("What more or less spend would bring", text, charts, legend, RESPONSE_CURVES)
 
 
-def study_steps(material: Material) -> Iterator[Step]:
+def study_steps(report_data: ReportData) -> Iterator[Step]:
     """Oldest first. A contrast measures two curves at once, and so belongs on neither.
 
     A lift cannot be drawn as it stands: a short read-out misses carry-over, and returns have
     drifted since. Its ratio to the model's replay of the same test is free of both.
     """
-    effects = material.tables[CALIBRATION_EFFECTS].set_index("id")
+    effects = report_data.tables[CALIBRATION_EFFECTS].set_index("id")
     if effects.empty:
         return
-    data = Dataset.from_observations(material.tables[OBSERVATIONS])
-    for study in material.studies:
+    data = Dataset.from_observations(report_data.tables[OBSERVATIONS])
+    for study in report_data.studies:
         if len(study.changes) > 1 or study.id not in effects.index:
             continue
         (change,), replayed = study.changes, effects.loc[study.id, "mean_with"]
@@ -164,8 +170,11 @@ def _draw_curve(curve: pd.DataFrame, plan: Any, steps: list[Step], colour: str, 
     from_zero(axes)
 
 
-def _frontier(material: Material) -> Gallery:
-    frontier, summary = material.tables[BUDGET_FRONTIER], material.tables[PLAN_SUMMARY].iloc[0]
+def _frontier(report_data: ReportData) -> Gallery:
+    frontier, summary = (
+        report_data.tables[BUDGET_FRONTIER],
+        report_data.tables[PLAN_SUMMARY].iloc[0],
+    )
 
     def draw(name: str, axes: Axes) -> None:
         budgets = frontier["budget"]
@@ -176,7 +185,7 @@ def _frontier(material: Material) -> Gallery:
         axes.plot(summary.budget, summary[name], **DIAMOND)
         spend_axis(axes, "Budget a week")
 
-    units = {"gain": material.target, "profit_gain": "profit"}
+    units = {"gain": report_data.target, "profit_gain": "profit"}
     names = [name for name in units if frontier[name].count() > 1]
     chart = small_chart if len(names) > 1 else wide_chart
     charts = [chart(f"Change in weekly {units[name]}", partial(draw, name)) for name in names]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from liftline.report.answer import Answer, Bars, Span, by_cell, recent
 from liftline.report.layout import Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.returns import break_even
 from liftline.report.words import change, interval, ratio, signed
 from liftline.rounding import rounded
@@ -15,11 +15,11 @@ ROWS_SHOWN = 10
 MOVES_SHOWN = 5  # each way
 
 
-def section(material: Material) -> Section | None:
-    cells = recent(by_cell(material.tables[MEDIA_TOTALS])).sort_values("spend", ascending=False)
+def section(report_data: ReportData) -> Section | None:
+    cells = recent(by_cell(report_data.tables[MEDIA_TOTALS])).sort_values("spend", ascending=False)
     if cells.empty:
         return None
-    plan, pays_from = by_cell(material.tables[ALLOCATION]), break_even(material.tables)
+    plan, pays_from = by_cell(report_data.tables[ALLOCATION]), break_even(report_data.tables)
     cells = cells.join(plan.groupby("cell")[["current_spend", "recommended_spend"]].sum(), "cell")
     text = (
         f"The rest of this report is for the whole business. Here are its {len(cells)} markets, "
@@ -27,7 +27,7 @@ def section(material: Material) -> Section | None:
         "The `channel_returns` and `allocation` tables have every channel in every market."
     )
     returns = _returns(cells, pays_from).split(ROWS_SHOWN, "The other markets")
-    blocks = *returns, _moves(material.target, plan)
+    blocks = *returns, _moves(report_data.target, plan)
     title = "How the markets differ"
     return Section("markets", "Markets", title, text, blocks)
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from liftline.report.answer import Answer, Tables, whole
 from liftline.report.layout import Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.words import change, count, day, listed, ratio
 from liftline.rounding import rounded
 from liftline.tables.backtest import BACKTEST_FOLDS
@@ -19,15 +19,15 @@ NOTABLE_SDS = 0.5  # of last week's uncertainty about a return
 NOTABLE_SHARE = 0.1  # of a channel's planned spend
 
 
-def section(material: Material) -> Section:
-    title, opening = "What changed since last week", _target(material)
-    if (before := material.last_week) is None:
+def section(report_data: ReportData) -> Section:
+    title, opening = "What changed since last week", _target(report_data)
+    if (before := report_data.last_week) is None:
         text = f"{opening} The week before has no published results to compare with."
         return Section("changes", "Changes", title, text)
-    rows = whole(material.tables[WHAT_CHANGED]).sort_values(
+    rows = whole(report_data.tables[WHAT_CHANGED]).sort_values(
         "change_in_sds", key=abs, ascending=False
     )
-    plans = {"plan": material.tables, "previous_plan": before}
+    plans = {"plan": report_data.tables, "previous_plan": before}
     for name, tables in plans.items():
         spend = whole(tables[ALLOCATION]).set_index("channel")["recommended_spend"]
         rows[name] = rows["channel"].map(spend)
@@ -36,8 +36,8 @@ def section(material: Material) -> Section:
     replanned = rows.loc[shift > NOTABLE_SHARE * rows["previous_plan"], "channel"]
     sentences = [
         opening,
-        _method(material.tables[MODEL_RUNS].iloc[0]),
-        *_news(material.tables, before),
+        _method(report_data.tables[MODEL_RUNS].iloc[0]),
+        *_news(report_data.tables, before),
         f"The return moved notably for {listed(moved)}."
         if len(moved)
         else "No return moved by much, given its uncertainty.",
@@ -49,12 +49,12 @@ def section(material: Material) -> Section:
     return Section("changes", "Changes", title, " ".join(sentences), (table,))
 
 
-def _target(material: Material) -> str:
-    before, now = material.actual.iloc[-2:]
-    text = f"The week's {material.target} came to {rounded(now)}"
+def _target(report_data: ReportData) -> str:
+    before, now = report_data.actual.iloc[-2:]
+    text = f"The week's {report_data.target} came to {rounded(now)}"
     text += f", against {rounded(before)} the week before."
-    folds = material.tables[BACKTEST_FOLDS].query("model == 'liftline' and horizon_weeks == 1")
-    for fold in folds[folds["date"] == material.week].itertuples():
+    folds = report_data.tables[BACKTEST_FOLDS].query("model == 'liftline' and horizon_weeks == 1")
+    for fold in folds[folds["date"] == report_data.week].itertuples():
         side = "within" if fold.covered else "above" if fold.actual > fold.upper_95 else "below"
         text += (
             f" That is {side} the {rounded(fold.lower_95)} to {rounded(fold.upper_95)} that the "

@@ -7,7 +7,7 @@ from liftline.config.inputs import BASELINE_COMPONENTS
 from liftline.report.answer import Answer, whole
 from liftline.report.canvas import band, from_zero, weeks_axis, wide_chart
 from liftline.report.layout import GREY, INK, SLATE, Gallery, Key, Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.words import count, interval, listed, percent
 from liftline.rounding import rounded
 from liftline.tables.results import CONTRIBUTIONS, FORECAST, MEDIA_TOTALS
@@ -17,9 +17,9 @@ WEEKS_DRAWN = 2 * WEEKS_PER_YEAR
 CONTROLS_SHOWN = 5
 
 
-def section(material: Material) -> Section:
-    target, total = material.target, material.actual.iloc[-WEEKS_PER_YEAR:].sum()
-    media = whole(material.tables[MEDIA_TOTALS]).query("window == '52w'").iloc[0]
+def section(report_data: ReportData) -> Section:
+    target, total = report_data.target, report_data.actual.iloc[-WEEKS_PER_YEAR:].sum()
+    media = whole(report_data.tables[MEDIA_TOTALS]).query("window == '52w'").iloc[0]
     text = (
         f"Paid media cost {rounded(media.spend)} in the last 52 weeks, and caused about "
         f"{rounded(media.incremental)} {target} "
@@ -27,17 +27,22 @@ def section(material: Material) -> Section:
     )
     if total > 0:
         text += f" That is {percent(media.incremental / total)} of the {rounded(total)} in all."
-    if material.organic:
-        unpaid = material.components[material.organic].iloc[-WEEKS_PER_YEAR:].sum(axis=None)
-        text += f" Unpaid media ({listed(material.organic)}) brought about {rounded(unpaid)} more."
-    blocks = _overview(material), _by_channel(material), _table(material)
+    if report_data.organic:
+        unpaid = report_data.components[report_data.organic].iloc[-WEEKS_PER_YEAR:].sum(axis=None)
+        text += (
+            f" Unpaid media ({listed(report_data.organic)}) brought about {rounded(unpaid)} more."
+        )
+    blocks = _overview(report_data), _by_channel(report_data), _table(report_data)
     return Section("drivers", "Drivers", f"What drove {target}", text, blocks)
 
 
-def _overview(material: Material) -> Gallery:
-    parts, actual = material.components.iloc[-WEEKS_DRAWN:], material.actual.iloc[-WEEKS_DRAWN:]
-    media = parts[[*material.paid, *material.organic]].sum(axis=1)
-    forecast = whole(material.tables[FORECAST])
+def _overview(report_data: ReportData) -> Gallery:
+    parts, actual = (
+        report_data.components.iloc[-WEEKS_DRAWN:],
+        report_data.actual.iloc[-WEEKS_DRAWN:],
+    )
+    media = parts[[*report_data.paid, *report_data.organic]].sum(axis=1)
+    forecast = whole(report_data.tables[FORECAST])
 
     def draw(axes: Axes) -> None:
         weeks = weeks_axis(axes, [*parts.index, *forecast["date"]])
@@ -52,7 +57,7 @@ def _overview(material: Material) -> Gallery:
     return Gallery(
         "With media and without",
         f"The {len(forecast)}-week forecast is at your {spend} spend, not the plan's.",
-        [wide_chart(f"Weekly {material.target}", draw)],
+        [wide_chart(f"Weekly {report_data.target}", draw)],
         [
             Key("Actual", "line"),
             Key("Caused by media", "area", SLATE),
@@ -63,12 +68,12 @@ def _overview(material: Material) -> Gallery:
     )
 
 
-def _by_channel(material: Material) -> Gallery:
-    parts = material.components.iloc[-WEEKS_DRAWN:]
-    channels = [*material.paid, *material.organic]
-    layers = [(name, parts[name]) for name in channels if name in material.colours]
-    legend = [Key(name, "area", material.colour(name)) for name, _ in layers]
-    if others := [name for name in channels if name not in material.colours]:
+def _by_channel(report_data: ReportData) -> Gallery:
+    parts = report_data.components.iloc[-WEEKS_DRAWN:]
+    channels = [*report_data.paid, *report_data.organic]
+    layers = [(name, parts[name]) for name in channels if name in report_data.colours]
+    legend = [Key(name, "area", report_data.colour(name)) for name, _ in layers]
+    if others := [name for name in channels if name not in report_data.colours]:
         label = others[0] if len(others) == 1 else f"{len(others)} smaller channels"
         layers.append((label, parts[others].sum(axis=1)))
         legend.append(Key(label, "area", SLATE))
@@ -82,21 +87,21 @@ def _by_channel(material: Material) -> Gallery:
         "Media's part, by channel",
         "Best estimates, stacked from the bottom in the legend's order. The figures below have "
         "their intervals.",
-        [wide_chart(f"Weekly {material.target} caused by media", draw)],
+        [wide_chart(f"Weekly {report_data.target} caused by media", draw)],
         legend,
         CONTRIBUTIONS,
     )
 
 
-def _table(material: Material) -> Answer:
-    year = material.components.iloc[-WEEKS_PER_YEAR:]
+def _table(report_data: ReportData) -> Answer:
+    year = report_data.components.iloc[-WEEKS_PER_YEAR:]
     channels = list(
-        year[[*material.paid, *material.organic]].sum().nlargest(len(year.columns)).index
+        year[[*report_data.paid, *report_data.organic]].sum().nlargest(len(year.columns)).index
     )
     controls = year.drop(columns=[*channels, *BASELINE_COMPONENTS]).abs().mean()
     controls = controls.sort_values(ascending=False).index
-    rows = whole(material.tables[CONTRIBUTIONS])
-    latest = rows[rows["date"] == material.week].set_index("component")
+    rows = whole(report_data.tables[CONTRIBUTIONS])
+    latest = rows[rows["date"] == report_data.week].set_index("component")
 
     def row(label: str, values: pd.Series, spread: str = "") -> tuple[str, ...]:
         share = percent(values.sum() / (year.sum(axis=None) or float("nan")), "z.1%")
@@ -110,8 +115,8 @@ def _table(material: Material) -> Answer:
         table.append(row(count(len(others), "other control"), year[others].sum(axis=1)))
     return Answer(
         "Every driver in figures",
-        f"In {material.target}, counted in the week it came. Seasonality and controls count from "
-        "their average, so they can be negative.",
+        f"In {report_data.target}, counted in the week it came. Seasonality and controls count "
+        "from their average, so they can be negative.",
         ("Driver", "Last 52 weeks", "Share", "This week", "90% interval"),
         table,
         range(1, 5),

@@ -2,12 +2,12 @@
 
 from liftline.report.health import checks_with
 from liftline.report.layout import Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.tables.verdicts import HEALTH
 
 
-def section(material: Material) -> Section:
-    health = material.tables[HEALTH]
+def section(report_data: ReportData) -> Section:
+    health = report_data.tables[HEALTH]
     blocks = warned, unknown, passed = [checks_with(health, s) for s in ("warn", "unknown", "pass")]
     text = (
         f"Checks passed: {len(passed.rows)}. Warnings: {len(warned.rows)}. Too early to tell: "

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from liftline.report.decisions import next_test_answer
 from liftline.report.layout import Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.tables.decisions import EXPERIMENT_PLAN, INFORMATION_VALUE
 
 
-def section(material: Material) -> Section:
-    target, tables = material.target, material.tables
+def section(report_data: ReportData) -> Section:
+    target, tables = report_data.target, report_data.tables
     answer = next_test_answer(target, tables[EXPERIMENT_PLAN], tables[INFORMATION_VALUE])
     how_to_read = (
         f"A test adds {target} each week by leading to a better plan. "

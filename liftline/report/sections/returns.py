@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from liftline.report.answer import ALL_MEDIA, Answer, recent, whole
 from liftline.report.canvas import band, from_zero, level, small_chart, weeks_axis
 from liftline.report.layout import SLATE, Gallery, Key, Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.returns import break_even, recent_returns, recent_returns_answer
 from liftline.report.words import estimate, ratio
 from liftline.tables.results import CHANNEL_RETURNS, MEDIA_TOTALS
@@ -19,30 +19,34 @@ WINDOWS = {"13w": "Last 13 weeks", "52w": "Last 52 weeks", "all": "All history"}
 FEW_WEEKS = 13
 
 
-def section(material: Material) -> Section:
-    answer = recent_returns_answer(material.target, material.tables)
+def section(report_data: ReportData) -> Section:
+    answer = recent_returns_answer(report_data.target, report_data.tables)
     text = f"{answer.text} Each dot is the best estimate, and its bar the 90% interval."
-    if (pays_from := break_even(material.tables)) is not None:
+    if (pays_from := break_even(report_data.tables)) is not None:
         text += f" The dashed line is {ratio(pays_from)}, the break-even at your margin."
-    if recent_returns(material.tables)["rests_on"].eq("prior").any():
+    if recent_returns(report_data.tables)["rests_on"].eq("prior").any():
         text += (
             " A return that rests on assumptions owes more to the model's prior than to your data."
         )
-    blocks = replace(answer, title="", text=""), _history(material, pays_from), _windows(material)
+    blocks = (
+        replace(answer, title="", text=""),
+        _history(report_data, pays_from),
+        _windows(report_data),
+    )
     return Section("returns", "Returns", answer.title, text, blocks)
 
 
-def _history(material: Material, pays_from: float | None) -> Gallery:
-    past = recent(whole(material.past_returns))
+def _history(report_data: ReportData, pays_from: float | None) -> Gallery:
+    past = recent(whole(report_data.past_returns))
     title = "How the estimates have moved"
     if past["as_of_week"].nunique() < 2:
         text = "This is drawn once two weeks are published. `liftline backfill` fills in the past."
         return Gallery(title, text, [], [], CHANNEL_RETURNS)
-    weeks = week_range(past["as_of_week"].min(), material.week)
+    weeks = week_range(past["as_of_week"].min(), report_data.week)
     by_channel = dict(list(past.dropna(subset="roas").set_index("as_of_week").groupby("channel")))
     charts = [
-        small_chart(name, partial(_draw, rows.reindex(weeks), material.colour(name), pays_from))
-        for name in material.paid
+        small_chart(name, partial(_draw, rows.reindex(weeks), report_data.colour(name), pays_from))
+        for name in report_data.paid
         if (rows := by_channel.get(name)) is not None
     ]
     legend = [Key("Return", "line", SLATE), Key("90% interval", "band", SLATE)]
@@ -67,15 +71,15 @@ def _draw(rows: pd.DataFrame, colour: str, pays_from: float | None, axes: Axes) 
     from_zero(axes)
 
 
-def _windows(material: Material) -> Answer:
-    totals = material.tables[MEDIA_TOTALS].assign(channel=ALL_MEDIA)
-    rows = whole(pd.concat([material.tables[CHANNEL_RETURNS], totals]))
+def _windows(report_data: ReportData) -> Answer:
+    totals = report_data.tables[MEDIA_TOTALS].assign(channel=ALL_MEDIA)
+    rows = whole(pd.concat([report_data.tables[CHANNEL_RETURNS], totals]))
     cells = {(row.channel, row.window): estimate(row, "roas") for row in rows.itertuples()}
     return Answer(
         "Returns over longer periods",
         "With 90% intervals.",
         ("Channel", *WINDOWS.values()),
-        [(name, *(cells[name, w] for w in WINDOWS)) for name in (*material.paid, ALL_MEDIA)],
+        [(name, *(cells[name, w] for w in WINDOWS)) for name in (*report_data.paid, ALL_MEDIA)],
         range(1, 4),
         is_folded=True,
     )

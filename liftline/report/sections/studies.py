@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from liftline.diagnostics.warnings import CONFLICT_ALARM_Z
 from liftline.model.priors import Z_90
 from liftline.report.answer import Answer, Bars, Span
 from liftline.report.layout import Section
-from liftline.report.material import Material
+from liftline.report.report_data import ReportData
 from liftline.report.words import count, listed, ratio
-from liftline.results.health import CONFLICT_ALARM_Z
 from liftline.rounding import rounded
 from liftline.tables.evidence import CALIBRATION_EFFECTS
 from liftline.tables.inputs import PRIOR_STORE
@@ -15,8 +15,8 @@ from liftline.tables.inputs import PRIOR_STORE
 STUDIES_SHOWN = 8
 
 
-def section(material: Material) -> Section:
-    store, effects = material.tables[PRIOR_STORE], material.tables[CALIBRATION_EFFECTS]
+def section(report_data: ReportData) -> Section:
+    store, effects = report_data.tables[PRIOR_STORE], report_data.tables[CALIBRATION_EFFECTS]
     title = "What each experiment changed"
     if store.empty:
         text = (
@@ -27,7 +27,7 @@ def section(material: Material) -> Section:
         return Section("studies", "Experiments", title, text)
     in_use = store[store["weight"] > 0]
     text = f"The model uses {count(in_use['id'].nunique(), 'experiment')}."
-    if untested := [name for name in material.paid if name not in set(in_use["channel"])]:
+    if untested := [name for name in report_data.paid if name not in set(in_use["channel"])]:
         text += f" None covers {listed(untested)}."
     if unused := sorted(set(store["id"]) - set(effects["id"])):
         text += f" It cannot use {listed(unused)}: the warnings below say why."

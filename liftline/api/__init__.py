@@ -1,0 +1,1 @@
+"""What notebooks call: stored weeks, fits of data frames, and portfolios."""

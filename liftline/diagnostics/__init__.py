@@ -1,0 +1,1 @@
+"""Whether a week can be trusted: gates, warnings, and what estimates rest on."""

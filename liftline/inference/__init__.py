@@ -1,0 +1,1 @@
+"""The mix model's posterior density, and its fit."""

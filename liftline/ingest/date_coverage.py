@@ -1,0 +1,324 @@
+"""Where a source's rows fall in the calendar, and which are missing, repeated or out of place."""
+
+import math
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from liftline.errors import InputError, suggest
+from liftline.ingest.campaigns import label_columns
+from liftline.ingest.panel import Panel
+from liftline.ingest.source_rows import SourceRows
+from liftline.ingest.validation import Fault
+from liftline.names import name_key
+from liftline.readers.dates import NO_DAY
+from liftline.readers.sheet import MAX_LISTED, TOO_WIDE
+
+MAX_PARTS = 1_000  # such as regions, under `sum_over`
+MAX_PARTS_IN_PANEL = 20_000
+MAX_LABELS = 1_000
+MAX_SLOTS = 30_000_000  # dates x cells x labels
+HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # large and odd
+CURRENCY_COLUMNS = ("currency", "currency code", "account currency")
+MISSING, REPEATED = "no_date_is_missing", "no_date_is_repeated"
+
+
+class Layout:
+    """Each row's slot in a grid of dates, cells and labels. Rows outside it share a spare slot."""
+
+    def __init__(
+        self, rows: SourceRows, first_day: date, last_day: date, channels: list[str], panel: Panel
+    ) -> None:
+        self.rows, self.channels = rows, channels
+        self.panel, self.cells = panel, panel.cells_in(rows, first_day)
+        first, last = first_day.toordinal(), last_day.toordinal()
+        self.calendar = np.arange(first, last + 1, rows.days_per_row)
+        self.shape = len(self.calendar), len(self.cells.names), len(rows.labels.names)
+        self._spare = math.prod(self.shape)
+        if self.shape[2] > MAX_LABELS or self._spare > MAX_SLOTS:
+            limit = min(MAX_LABELS, MAX_SLOTS // math.prod(self.shape[:2]))
+            raise InputError(
+                f"{rows.label} names {self.shape[2]:,} channels, over the limit of "
+                f"{limit:,}. Group its campaigns with `rules`."
+            )
+        self._dates, offsets = np.divmod(rows.days - first, rows.days_per_row)
+        in_span = (rows.days >= first) & (rows.days <= last)
+        self._is_off_day = in_span & (offsets != 0)
+        self._is_placed = in_span & (offsets == 0)
+        slots = (self._dates * self.shape[1] + self.cells.codes) * self.shape[2] + rows.labels.codes
+        self._slots = np.where(self._is_placed, slots, self._spare)
+        self.counts = self.reduce(np.add, 1, 0)
+        self.is_needed = self.calendar[:, None] >= self.cells.starts  # (date, cell)
+
+    def reduce(self, how: np.ufunc, values: np.ndarray | int, initial: Any) -> np.ndarray:
+        """Combine the rows' values in each slot, to shape (date, cell, label)."""
+        result = np.full(self._spare + 1, initial)
+        with np.errstate(all="ignore"):
+            if how is np.logical_or:
+                result[self._slots[values]] = True
+            else:
+                how.at(result, self._slots, values)
+        return result[:-1].reshape(self.shape)
+
+    def rows_of(self, chosen: Iterable[tuple[int, np.ndarray | bool]]) -> np.ndarray:
+        """Flags the rows in the slots given as a label, with flags of shape (date, cell)."""
+        slots = np.zeros(self.shape, bool)
+        for label, flags in chosen:
+            slots[..., label] |= flags
+        return np.append(slots, False)[self._slots]
+
+    def cell_of(self, position: int) -> str:
+        return self.cells.names[self.cells.codes[position]]
+
+    def _slots_like(self, examples: list[int] | None) -> tuple[Any, ...]:
+        """An index to every date of these rows' cells and labels, that keeps three axes."""
+        if examples is None:
+            return (...,)
+        rows = np.c_[examples]
+        return slice(None), self.cells.codes[rows], self.rows.labels.codes[rows]
+
+    def by_date(self, flags: np.ndarray) -> np.ndarray:
+        positions = np.flatnonzero(flags)
+        return positions[np.argsort(self.rows.days[positions], kind="stable")]
+
+    def fault(self, check: str | None, position: int, what: str) -> Fault:
+        day = int(self.rows.days[position])
+        cell = f", {self.cell_of(position)}" if self.rows.cell_columns else ""
+        place = f"{self.rows.sheet.place(position)} ({date.fromordinal(day)}{cell})"
+        return Fault(day, check, place + what)
+
+    def further(self, check: str | None, positions: np.ndarray, where: str = "") -> Iterator[Fault]:
+        if len(positions) > MAX_LISTED:
+            more = f": the same fault{where} here and in later rows, {len(positions):,} in all."
+            yield self.fault(check, positions[MAX_LISTED], more)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """Those that no value has a part in."""
+        return [
+            *self._too_wide(),
+            *self._off_days(),
+            *self._unknown_labels(),
+            *self._second_currency(),
+        ]
+
+    @cached_property
+    def is_missing(self) -> np.ndarray:
+        """For each slot. Among campaign rows, only a date that no file covers is missing."""
+        if not self.rows.source.is_long:
+            missing, (dates, parts) = self.counts == 0, np.nonzero(self._absent_parts)
+            missing[dates, self._cell_of_part[parts]] = True
+            return missing
+        missing = np.zeros(self.shape, bool)
+        for spans, examples in self.rows.feeds:
+            covered = [(first <= self.calendar) & (self.calendar <= last) for first, last in spans]
+            missing[self._slots_like(examples)] = ~np.any(covered, axis=0)[:, None, None]
+        return missing
+
+    @cached_property
+    def is_off_air(self) -> np.ndarray:
+        """For each slot. Before or after its rows, where the settings say that means zero."""
+        source, flags = self.rows.source, np.zeros(self.shape, bool)
+        if "zero" not in (source.before_first_row, source.after_last_row):
+            return flags
+        days, calendar = self.rows.days, self.calendar[:, None]
+        for spans, examples in self.rows.feeds:
+            first, last = np.min(spans), np.max(spans)
+            if self.rows.cell_columns and not source.is_long:  # each cell has a span of its own
+                dated = pd.Series(days).mask(days == NO_DAY).groupby(self.cells.codes)
+                first, last = dated.agg(["min", "max"]).reindex(range(self.shape[1])).T.to_numpy()
+            before = ~(calendar >= first) & (source.before_first_row == "zero")
+            after = ~(calendar <= last) & (source.after_last_row == "zero")
+            flags[self._slots_like(examples)] = (before | after)[..., None]
+        return flags
+
+    def missing_faults(self, missing: np.ndarray) -> Iterator[Fault]:
+        """`missing` has shape (date, cell). The earliest are listed."""
+        source = self.rows.source
+        mend = "or set `missing_rows: zero` on this source if there was nothing to count."
+        if source.missing_rows == "zero":
+            mend = "since a column that is not summed has no zero."
+        is_empty = missing & (source.is_long | (self.counts[..., 0] == 0))
+        in_all = is_empty.any(axis=1) & (is_empty | ~self.is_needed).all(axis=1)
+        yield from (self._gap("", start, end, mend) for start, _, end in runs(in_all[:, None]))
+
+        stopped = f"mend the name if it is misspelt, list a closed cell in `ignore_cells`, {mend}"
+        for start, cell, end in runs(is_empty & ~in_all[:, None])[:MAX_LISTED]:
+            whose = f"of cell '{self.cells.names[cell]}' "
+            yield self._gap(whose, start, end, stopped if end == len(missing) else mend)
+        for index, cell in np.argwhere(missing & ~is_empty)[:MAX_LISTED]:
+            day = int(self.calendar[index])
+            absent = np.flatnonzero(self._absent_parts[index] & (self._cell_of_part == cell))
+            examples = (int(np.argmax(self._parts == part)) for part in absent[:3])
+            names = ", ".join(self._describe(row, self._part_columns) for row in examples)
+            names += f" and {len(absent) - 3} more" if len(absent) > 3 else ""
+            message = f"has no row for {names} on {date.fromordinal(day)}. Add it, {mend}"
+            yield Fault(day, MISSING, f"{self.rows.label} {message}")
+
+    def _gap(self, whose: str, start: int, end: int, mend: str) -> Fault:
+        first, last = (date.fromordinal(self.calendar[index]) for index in (start, end - 1))
+        span = f"{first}. Add it" if first == last else f"{first} to {last}. Add them"
+        message = f"{self.rows.label} has no row {whose}for {span}, {mend}"
+        return Fault(first.toordinal(), MISSING, message)
+
+    def repeated_rows(self, amounts: list[np.ndarray]) -> np.ndarray:
+        """Flags the rows that would count something twice."""
+        rows, flags = self.rows, np.zeros(len(self._slots), bool)
+        if rows.source.repeated_rows == "sum":
+            return flags
+        if not rows.is_itemised:
+            slots = pd.Series(self._parts * (self._spare + 1) + self._slots)
+            return slots.duplicated().to_numpy() & self._is_placed
+
+        # Whole rows are compared only where a hash of what is read already is repeated.
+        hashes = self._slots.astype(np.int64)
+        names = [rows.column(name).codes for name in rows.name_columns]
+        for part in (*names, *(values.view(np.int64) for values in amounts)):
+            hashes *= HASH_MULTIPLIER
+            hashes += part
+        matters = self._is_placed & np.any([values != 0 for values in amounts], axis=0)
+        ordered = hashes[matters]
+        ordered.sort()
+        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+            suspects = np.flatnonzero(matters & pd.Series(hashes).isin(repeated))
+            cells = rows.sheet.cells.iloc[suspects]
+            flags[suspects] = cells.set_axis(range(cells.shape[1]), axis=1).duplicated()
+        return flags | self._is_in_second_file
+
+    def repeat_faults(self, flags: np.ndarray) -> Iterator[Fault]:
+        rows, positions = self.rows, self.by_date(flags)
+        mend = "or set `repeated_rows: sum` on this source if both count."
+        for position in positions[:MAX_LISTED]:
+            if self._is_in_second_file[position]:
+                first = rows.sheet.files[self._first_file[self._slots[position]]][0]
+                what = f": {first} covers this date too. Keep it in one file, {mend}"
+            elif rows.is_itemised:
+                what = f" is the same as an earlier row. Delete it, {mend}"
+            elif rows.source.sum_over:
+                part = self._describe(position, self._part_columns)
+                what = f": {part} has more than one row for this date. Keep one, {mend}"
+            else:
+                what = (
+                    ": this date has more than one row. Keep one, name the column that tells "
+                    f"them apart in `panel` or this source's `sum_over`, {mend}"
+                )
+            yield self.fault(REPEATED, position, what)
+        yield from self.further(REPEATED, positions)
+
+    @cached_property
+    def _first_file(self) -> np.ndarray:
+        files = self.rows.sheet.file_numbers
+        return np.append(self.reduce(np.minimum, files, files.max()), 0)
+
+    @cached_property
+    def _is_in_second_file(self) -> np.ndarray:
+        """Exports that overlap may differ, since platforms restate recent days."""
+        if not self.rows.sheet.files:
+            return np.zeros(len(self._slots), bool)
+        return self._is_placed & (self.rows.sheet.file_numbers > self._first_file[self._slots])
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        """For each row, a number for its cell and its values under `sum_over`."""
+        parts = self.cells.codes.astype(np.int64)
+        for cells in map(self.rows.column, self.rows.source.sum_over):
+            codes = pd.factorize(cells.text.map(name_key))[0][cells.codes]
+            parts = pd.factorize(parts * len(cells.distinct) + codes)[0]
+        return parts
+
+    @property
+    def _part_columns(self) -> list[str]:
+        return [*self.rows.cell_columns.values(), *self.rows.source.sum_over]
+
+    @cached_property
+    def _cell_of_part(self) -> np.ndarray:
+        cells = np.zeros(self._parts.max() + 1, int)
+        cells[self._parts] = self.cells.codes
+        return cells
+
+    @cached_property
+    def _absent_parts(self) -> np.ndarray:
+        """Shape (date, part). Once a part has appeared, a total without it is too small."""
+        source = self.rows.source
+        if not source.sum_over or source.missing_rows == "zero" or self._parts_are_orders:
+            return np.zeros((self.shape[0], 0), bool)
+        limit = MAX_PARTS_IN_PANEL if self.rows.cell_columns else MAX_PARTS
+        if (n_parts := self._parts.max() + 1) > limit:
+            raise InputError(
+                f"{self.rows.label}: `sum_over` finds {n_parts:,} cells, over the limit of "
+                f"{limit:,}. If they need not all have every date, set `missing_rows: zero`."
+            )
+        present = np.zeros((self.shape[0], n_parts), bool)
+        present[self._dates[self._is_placed], self._parts[self._is_placed]] = True
+        return np.logical_or.accumulate(present) & ~present
+
+    @property
+    def _parts_are_orders(self) -> bool:
+        """Unlike regions, none of the first date's come back on the second."""
+        first, second = (self._parts[self._is_placed & (self._dates == n)] for n in (0, 1))
+        return bool(len(first) and len(second)) and not np.isin(first, second).any()
+
+    def _describe(self, position: int, columns: list[str]) -> str:
+        return " and ".join(f"{name} '{self.rows.column(name)[position]}'" for name in columns)
+
+    def _too_wide(self) -> Iterator[Fault]:
+        flags = np.zeros(len(self._slots), bool)
+        flags[list(self.rows.sheet.too_wide)] = True
+        positions = self.by_date(flags & self._is_placed)
+        yield from (self.fault(None, position, TOO_WIDE) for position in positions[:MAX_LISTED])
+        yield from self.further(None, positions)
+
+    def _off_days(self) -> Iterator[Fault]:
+        positions = self.by_date(self._is_off_day)
+        for position in positions[:MAX_LISTED]:
+            day, first = map(date.fromordinal, (self.rows.days[position], self.calendar[0]))
+            message = f"{day} is a {day:%A}, but weeks start on a {first:%A}. Mend the date."
+            yield Fault(day.toordinal(), None, f"{self.rows.sheet.place(position)}: {message}")
+        yield from self.further(None, positions)
+
+    def _unknown_labels(self) -> Iterator[Fault]:
+        source = self.rows.source
+        known = {name_key(name) for name in (*self.channels, *source.ignore_channels)}
+        for label, name in enumerate(self.rows.labels.names if source.is_long else ()):
+            if name_key(name) in known or not self.counts[..., label].any():
+                continue
+            positions = self.by_date(self.rows_of([(label, True)]))
+            if name:
+                what = (
+                    f": '{name}' is not a channel. {suggest(name, self.channels)} Or add it to "
+                    "`channels`, or to this source's `rules` or `ignore_channels`."
+                )
+                yield self.fault(None, positions[0], what)
+                continue
+            columns = label_columns(source)
+            codes = pd.DataFrame({c: self.rows.column(c).codes[positions] for c in columns})
+            for position in positions[~codes.duplicated()][:MAX_LISTED]:
+                what = (
+                    f": {self._describe(position, columns)} belongs to no channel. "
+                    "Add a rule for it to this source's `rules`."
+                )
+                yield self.fault(None, position, what)
+
+    def _second_currency(self) -> Iterator[Fault]:
+        for name in filter(self.rows.sheet.has, CURRENCY_COLUMNS):
+            cells = self.rows.column(name)
+            codes, currencies = pd.factorize(cells.text.str.upper())
+            is_named = cells.rows_where(cells.text.str.fullmatch("[A-Za-z]{3}"))
+            positions = self.by_date(self._is_placed & is_named)
+            used = codes[cells.codes[positions]]
+            if len(other := np.flatnonzero(used != used[:1])):
+                what = (
+                    f", column '{name}': {currencies[used[other[0]]]} follows "
+                    f"{currencies[used[0]]}. Convert the amounts to one currency."
+                )
+                yield self.fault(None, positions[other[0]], what)
+
+
+def runs(flags: np.ndarray) -> list[tuple[int, int, int]]:
+    """The start, column and end of each run of flags down a column, earliest first."""
+    columns, edges = np.nonzero(np.diff(flags.T, prepend=False, append=False))
+    return sorted(zip(edges[::2], columns[::2], edges[1::2], strict=True))

@@ -1,0 +1,175 @@
+"""The experiments file, read into entries."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from difflib import get_close_matches
+from itertools import product
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pydantic import ValidationError
+
+from liftline.cells import SEPARATOR, WHOLE_BUSINESS
+from liftline.errors import InputError, suggest
+from liftline.evidence.entry import COLUMNS, Arm, Entry
+from liftline.evidence.ledger import MAX_STUDIES
+from liftline.names import name_key
+from liftline.readers.dates import parse_dates
+from liftline.readers.numbers import DASHES, parse_numbers
+from liftline.readers.sheet import Sheet, read_sheet
+from liftline.storage.project import Project
+
+MAX_ROWS = 4 * MAX_STUDIES
+TEXT_COLUMNS = ("id", "channel", "kind", "basis", "pair", "likelihood", "cells")
+DATE_COLUMNS = ("start", "end", "reported_on")
+NUMBER_COLUMNS = tuple(name for name in COLUMNS if name not in TEXT_COLUMNS + DATE_COLUMNS)
+NOT_GIVEN = (*DASHES, "", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None")
+
+
+class FileEntries(NamedTuple):
+    by_id: dict[str, Entry]
+    running: list[str]  # ids of tests whose results are not due yet
+    unread: list[str]  # ids of faulty studies that came too late for the cut-off
+
+
+def read_experiments(project: Project, today: date, cut_off: date = date.max) -> FileEntries:
+    file_format = project.settings.experiments
+    if file_format is None:
+        return FileEntries({}, [], [])
+    sheet = read_sheet(project.path(file_format.path), file_format, "id")
+    if len(sheet.cells) > MAX_ROWS:
+        raise InputError(f"{file_format.path} is over the limit of {MAX_ROWS:,} rows.")
+    if panel := project.settings.panel:
+        sheet = _with_cells(sheet, panel)
+    _refuse_misspelt_columns(sheet, [name for name in COLUMNS if panel or name != "cells"])
+    return entries_in(sheet, list(project.settings.channels), today, cut_off)
+
+
+def _with_cells(sheet: Sheet, panel: Sequence[str]) -> Sheet:
+    """People also name tested cells under `cell`, or in the panel's own columns."""
+
+    def lists(name: str) -> pd.Series | None:
+        label = next((label for label in (f"{name}s", name) if sheet.has(label)), None)
+        return None if label is None else sheet.column(label).astype(str).map(_unless_everywhere)
+
+    if (named := lists("cell")) is None:
+        if not (columns := [own for name in panel if (own := lists(name)) is not None]):
+            return sheet
+        # Several values in each column mean every combination.
+        rows = (
+            [re.split("[;|,]", text) for text in row if text] for row in zip(*columns, strict=True)
+        )
+        named = (
+            columns[0]
+            if len(columns) == 1
+            else pd.Series(
+                [
+                    "; ".join(SEPARATOR.join(map(str.strip, cell)) for cell in product(*row))
+                    for row in rows
+                ],
+                sheet.cells.index,
+            )
+        )
+    own = [label for label in sheet.cells.columns if name_key(label) in ("cell", "cells")]
+    return replace(sheet, cells=sheet.cells.drop(columns=own).assign(cells=named))
+
+
+def _unless_everywhere(text: str) -> str:
+    return "" if text in NOT_GIVEN or name_key(text) == WHOLE_BUSINESS else text
+
+
+def entries_in(
+    sheet: Sheet, channels: Sequence[str], today: date = date.max, cut_off: date = date.max
+) -> FileEntries:
+    """Every fault is refused by id, unless its study was reported between `cut_off` and `today`."""
+    given = {name: sheet.column(name) if sheet.has(name) else "" for name in COLUMNS}
+    cells = pd.DataFrame(given, dtype=object)
+    cells = cells.mask(cells.isin(NOT_GIVEN), None)
+    dates = parse_dates(cells[list(DATE_COLUMNS)].stack().dropna(), sheet.format)
+    numbers = parse_numbers({name: cells[name].dropna() for name in NUMBER_COLUMNS}, sheet)
+
+    def value(number: Any, name: str) -> Any:
+        cell = cells[name][number]
+        if name in TEXT_COLUMNS:
+            return _channel(str(cell), channels) if name == "channel" else str(cell)
+        parsed = dates[cell] if name in DATE_COLUMNS else numbers[name][number]
+        if pd.isna(parsed):
+            form = "YYYY-MM-DD" if name in DATE_COLUMNS else "a number"
+            raise InputError(f"`{name}` is '{cell}'. Write it as {form}.")
+        return parsed
+
+    def is_later(number: Any, day: date) -> bool:
+        if reported_on := dates.get(cells["reported_on"][number]):
+            return reported_on > day
+        end, cooldown_weeks = (
+            dates.get(cells["end"][number]),
+            numbers["cooldown_weeks"].get(number, 0),
+        )
+        return end is not None and (day - end).days < 7 * cooldown_weeks
+
+    found, problems = FileEntries({}, [], []), []
+    for name, rows in cells.groupby(cells["id"].fillna("").map(str), sort=False):
+        is_due = not is_later(rows.index[0], today)
+        if not is_due and rows["lift"].isna().all():
+            found.running.append(str(name))
+            continue
+        try:
+            parsed = [{c: value(n, c) for c in row.dropna().index} for n, row in rows.iterrows()]
+            found.by_id[str(name)] = _entry(parsed)
+        except InputError as error:
+            if is_due and is_later(rows.index[0], cut_off):
+                found.unread.append(str(name))
+                continue
+            place = f"{sheet.format.path}, row {', '.join(map(str, rows.index))} (id '{name}')"
+            problems += [f"{place}: {problem}" for problem in error.problems]
+    if problems:
+        raise InputError(*problems)
+    return found
+
+
+def _channel(name: str, channels: Sequence[str]) -> str:
+    by_key = {name_key(channel): channel for channel in channels}
+    if name_key(name) not in by_key:
+        raise InputError(f"'{name}' is not a channel. {suggest(name, channels)}")
+    return by_key[name_key(name)]
+
+
+def _entry(rows: list[dict[str, Any]]) -> Entry:
+    """A contrast's rows may each repeat what they share, or leave it to one of them."""
+    shared: dict[str, Any] = {}
+    is_contrast = any(name_key(row.get("kind", "")) == "contrast" for row in rows)
+    for row in rows:
+        for name in row.keys() - Arm.model_fields.keys():
+            earlier = shared.setdefault(name, row[name])
+            if is_contrast and name_key(str(earlier)) != name_key(str(row[name])):
+                raise InputError(f"a contrast has one `{name}`, but its rows differ. Give it once.")
+    arms = [{name: row[name] for name in Arm.model_fields if name in row} for row in rows]
+    try:
+        return Entry.model_validate(shared | {"arms": arms})
+    except ValidationError as error:
+        raise InputError(*dict.fromkeys(map(_explain, error.errors()))) from None
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    if not error["loc"]:
+        return error["msg"].removeprefix("Value error, ") + "."
+    if error["type"] == "missing":
+        return f"`{error['loc'][-1]}` is required. Fill it in."
+    return f"`{error['loc'][-1]}` is {error['input']}, but{error['msg'].removeprefix('Input')}."
+
+
+def _refuse_misspelt_columns(sheet: Sheet, columns: Sequence[str]) -> None:
+    """Columns of the user's own are welcome, but a near miss would silently lose its values."""
+    known = {name_key(name) for name in COLUMNS}
+    absent = {name_key(name): name for name in columns if not sheet.has(name)}
+    for label in sheet.cells.columns:
+        near = get_close_matches(name_key(label), absent, n=1, cutoff=0.85)
+        near += [key for key in absent if key in name_key(label).split()]
+        near += [key for key in absent if key.startswith(f"{name_key(label)} ")]
+        if near and name_key(label) not in known:
+            raise InputError(
+                f"{sheet.format.path}: '{label}' is not a known column. "
+                f"Did you mean '{absent[near[0]]}'? If not, name it less alike."
+            )

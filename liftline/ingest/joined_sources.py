@@ -1,0 +1,247 @@
+"""All of a project's sources, joined into complete weeks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from liftline.config.settings import Settings
+from liftline.errors import InputError
+from liftline.fingerprint import fingerprint
+from liftline.ingest import notes
+from liftline.ingest.calendar import refuse_unknown_cells
+from liftline.ingest.date_coverage import Layout
+from liftline.ingest.joining import Held, first_weekday, variables_by_file
+from liftline.ingest.panel import Panel
+from liftline.ingest.source_content import Origin
+from liftline.ingest.source_rows import SourceRows
+from liftline.ingest.source_values import Readings
+from liftline.ingest.text_controls import Levels
+from liftline.ingest.validation import (
+    Fault,
+    Judge,
+    ValidationFailed,
+    by_comparison,
+    by_great_expectations,
+)
+from liftline.ingest.variables import Variable, variables_of
+from liftline.ingest.weekly_table import Weekly, refuse_too_large
+from liftline.storage.project import Project
+from liftline.weeks import WEEK, WEEKS_PER_YEAR, last_day, week_of, week_range
+
+MIN_WEEKS = WEEKS_PER_YEAR
+MAX_WEEKS = 20 * WEEKS_PER_YEAR
+
+# A command opens its sources several times, and a backfill once a week.
+_last_opened: dict[tuple[object, ...], "Sources"] = {}
+
+
+@dataclass(frozen=True)
+class Sources:
+    settings: Settings
+    files: list[SourceRows]
+    first_week: date  # the first and last that every source covers in full
+    last_week: date
+    fingerprint: str  # changes whenever the content of a file or a query's result does
+
+    @classmethod
+    def open(cls, project: Project, today: date) -> "Sources":
+        """Files and queries are read afresh, but interpreted again only if they have changed."""
+        settings, origins = project.settings, []
+        problems: list[str] = []
+        for source in settings.sources:
+            with _collecting(problems):
+                origins.append((source, Origin.of(project, source)))
+        digest = fingerprint(*(origin.digest for _, origin in origins))
+        names = tuple(name for _, origin in origins for name in origin.parts)
+        key = (project.folder, settings.model_dump_json(), today, digest, names)
+        if not problems and (unchanged := _last_opened.get(key)):
+            return unchanged
+        _last_opened.clear()
+
+        files = []
+        for source, origin in origins:
+            with _collecting(problems):
+                files.append(SourceRows(settings, source, origin, today))
+        with _collecting(problems):
+            weekday = first_weekday(files, settings)
+        settled = today - timedelta(days=1 + settings.settle_days)
+        if problems:
+            raise InputError(*problems, *_other_problems(files, settings, settled))
+        starts = [file.first_day for file in files if file.source.before_first_row != "zero"]
+        ends = [file.last_day for file in files if file.source.after_last_row != "zero"]
+        first_day = max(starts, default=min(file.first_day for file in files))
+        final_day = min(settled, min(ends, default=max(file.last_day for file in files)))
+        first_week = week_of(first_day + timedelta(days=6), weekday)
+        last_week = week_of(final_day - timedelta(days=6), weekday)
+        _last_opened[key] = sources = cls(settings, files, first_week, last_week, digest)
+        return sources
+
+    @property
+    def first_runnable_week(self) -> date:
+        return self.first_week + (MIN_WEEKS - 1) * WEEK
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out and why, and what may be amiss."""
+        readings, final_day = self._readings[0], last_day(self.last_week)
+        found = [
+            *notes.left_out(self.files, self.first_week, self.last_week),
+            *notes.sums(readings),
+            *(note for read in readings for note in notes.gaps(read, final_day)),
+            *self.vanished_channels(self.last_week),
+            *(note for read in readings for note in notes.silent_cells(read, final_day)),
+        ]
+        with suppress(InputError):  # a fault is reported by the weeks that it affects
+            weekly = self._weekly(self.last_week, by_comparison)
+            found += notes.doubtful_cells(readings, self.panel)
+            found += [*notes.late_cells(weekly, self.panel), *notes.unmatched_exposure(weekly)]
+        return found
+
+    @property
+    def text_controls(self) -> dict[str, Levels]:
+        return {v.name: levels for read in self._readings[0] for v, levels in read.levels.items()}
+
+    def vanished_channels(self, week: date) -> list[str]:
+        """A warning for each channel whose campaign rows stop before the end of `week`."""
+        return [note for read in self._readings[0] for note in notes.vanished(read, last_day(week))]
+
+    def runnable_week(self, day: date | None = None) -> date:
+        """The week that holds `day`, or the last complete one, if there is the data to fit it."""
+        week = week_of(day or self.last_week, self.first_week.weekday())
+        if week > self.last_week:
+            raise InputError(
+                f"{self._labels}: the week of {week} is not complete in the data. "
+                f"The last complete week is {self.last_week}; choose that, or add the rows."
+            )
+        n_weeks = max((week - self.first_week).days // 7 + 1, 0)
+        if n_weeks < MIN_WEEKS:
+            later = f", or run from the week of {self.first_runnable_week}"
+            raise InputError(
+                f"{self._labels}: {n_weeks} complete weeks up to {week} are too few. A fit needs "
+                f"{MIN_WEEKS}: add {MIN_WEEKS - n_weeks} more{later}."
+                + notes.why_so_short(self.files)
+            )
+        if n_weeks > MAX_WEEKS:
+            raise InputError(
+                f"{self._labels}: the {n_weeks:,} weeks from {self.first_week} are over the limit "
+                f"of {MAX_WEEKS:,}. Check that date, or drop the oldest rows."
+            )
+        return week
+
+    def observations(self, week: date, judge: Judge = by_great_expectations) -> pd.DataFrame:
+        """The validated weekly table as of `week`. No later value has a part in it."""
+        return self._weekly(week, judge).table()
+
+    def preview(self) -> pd.DataFrame:
+        """The table as of the last complete week, or else everything that stands in its way."""
+        try:
+            return self.observations(self.last_week, by_comparison)
+        except InputError as error:  # too short a history, say, should not hide a bad cell
+            faults = (fault.message for fault in self._faults(self.last_week, by_comparison))
+            raise InputError(*dict.fromkeys([*error.problems, *faults])) from None
+
+    @property
+    def _labels(self) -> str:
+        return ", ".join(file.label for file in self.files)
+
+    def _faults(self, week: date, judge: Judge) -> list[Fault]:
+        readings, problems = self._readings
+        faults = [Fault(0, None, problem) for problem in problems]
+        for file in self.files:
+            # The newest week always fails, or a bad last date would quietly hold the results back.
+            if week >= self.last_week or file.first_doubtful_day <= last_day(week).toordinal():
+                faults += [Fault(0, None, problem) for problem in file.problems]
+        return faults + [fault for read in readings for fault in read.faults(last_day(week), judge)]
+
+    @cached_property
+    def panel(self) -> Panel:
+        return _panel_of(self._held[0], self.settings)
+
+    @cached_property
+    def _held(self) -> tuple[Held, list[str]]:
+        return variables_by_file(self.files, self.settings)
+
+    @cached_property
+    def _readings(self) -> tuple[list[Readings], list[str]]:
+        held, problems = self._held[0], list(self._held[1])
+        readings: list[Readings] = []
+        with _collecting(problems):
+            n_weeks = min((self.last_week - self.first_week).days // 7 + 1, MAX_WEEKS)
+            n_variables = sum(map(len, held.values()))
+            refuse_too_large(self.settings, len(self.panel.cells), n_weeks, n_variables)
+            for file, variables in held.items():
+                with _collecting(problems):
+                    span = self.first_week, last_day(self.last_week)
+                    readings += _read(file, variables, self.panel, *span)
+            refuse_unknown_cells(self.settings, self.panel.names)
+        return readings, problems
+
+    def _weekly(self, week: date, judge: Judge) -> Weekly:
+        week = self.runnable_week(week)
+        if faults := self._faults(week, judge):
+            raise ValidationFailed(faults)
+        weeks = week_range(self.first_week, week)
+        weekly = Weekly.of(self.settings, self.panel, self._readings[0], weeks)
+        if problems := [*self._nothing_to_fit(weekly), *weekly.problems]:
+            raise InputError(*problems)
+        return weekly
+
+    def _nothing_to_fit(self, weekly: Weekly) -> Iterator[str]:
+        if not np.ptp(weekly.values[self.settings.target, "target"].sum(axis=0)):
+            yield (
+                f"{self._labels}: '{self.settings.target}' is the same every week, "
+                "so there is nothing to explain. Check `target`."
+            )
+        if not any(weekly.values[name, "spend"].any() for name in self.settings.channels):
+            yield f"{self._labels}: no channel has any spend. Check `channels`."
+
+
+@contextmanager
+def _collecting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems += error.problems
+
+
+def _panel_of(held: Held, settings: Settings) -> Panel:
+    if not settings.panel:
+        return Panel.whole_business(settings)
+    target = variables_of(settings)[0]
+    for file, variables in held.items():
+        if target in variables and len(file.cell_columns) == len(settings.panel):
+            return Panel.of(settings, file, target)
+    raise InputError()  # what the target lacks has been said, and no other source can be judged
+
+
+def _read(
+    file: SourceRows, variables: list[Variable], panel: Panel, first: date, last: date
+) -> Iterator[Readings]:
+    if variables and first <= last:
+        is_national = all(variable.national for variable in variables)
+        if not is_national and (problems := list(panel.unnamed_columns(file))):
+            raise InputError(*problems)
+        channels = [channel.spend for channel in panel.settings.channels.values()]
+        last = min(last, first + MAX_WEEKS * WEEK - timedelta(days=1))
+        yield Readings(Layout(file, first, last, channels, panel), variables)
+
+
+def _other_problems(files: list[SourceRows], settings: Settings, settled: date) -> list[str]:
+    """Where the sources cannot be joined: the faults of each on its own, to be mended in one go."""
+    held, problems = variables_by_file(files, settings)
+    if len(files) < len(settings.sources):
+        problems = []  # the columns may be in the source that could not be read
+    for file, variables in held.items():
+        problems += file.problems
+        first, last = file.first_day, min(file.last_day, settled)
+        if file.days_per_row == 7:
+            first = week_of(first + timedelta(days=6), file.weekday)
+        with _collecting(problems):
+            for read in _read(file, variables, _panel_of(held, settings), first, last):
+                problems += [fault.message for fault in read.faults(last, by_comparison)]
+    return list(dict.fromkeys(problems))

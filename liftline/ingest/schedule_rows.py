@@ -1,0 +1,76 @@
+"""What the rows of a plan or of the future file are of: their weeks, cells and amounts."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from liftline.cells import SEPARATOR, WHOLE_BUSINESS, cell_index, cell_key
+from liftline.errors import InputError
+from liftline.ingest.cell_names import labels_of
+from liftline.model.dataset import Dataset
+from liftline.readers.dates import parse_dates
+from liftline.readers.sheet import Sheet
+from liftline.weeks import week_of
+
+CELL_COLUMN = "cell"
+NO_CELL = -1  # the whole business
+
+
+def row_weeks(sheet: Sheet, column: str, data: Dataset) -> pd.Series:
+    cells = sheet.column(column)
+    days = parse_dates(cells, sheet.format, is_calendar=True)
+    weeks: dict[int, date] = {}
+    for row, cell in cells.items():
+        if (day := days[cell]) is None:
+            raise InputError(
+                f"{sheet.format.path}, row {row}, column '{column}': '{cell}' is not a date. "
+                "Write it as YYYY-MM-DD."
+            )
+        weeks[row] = week_of(day, data.first_week.weekday())
+    return pd.Series(weeks)
+
+
+def cell_columns(sheet: Sheet, panel: Sequence[str]) -> list[str]:
+    return [CELL_COLUMN] if sheet.has(CELL_COLUMN) else list(filter(sheet.has, panel))
+
+
+def row_cells(sheet: Sheet, panel: Sequence[str], cells: Sequence[str]) -> pd.Series:
+    """Positions in `cells`, from a `cell` column or the panel's own. A blank is `NO_CELL`."""
+    rows = sheet.cells.index
+    if not (columns := cell_columns(sheet, panel)):
+        return pd.Series(NO_CELL, rows)
+    labels = (labels_of(sheet.coded(column)) for column in columns)
+    values = (text.str.removeprefix("'").to_numpy()[codes] for codes, text in labels)
+    names = pd.Series(map(SEPARATOR.join, zip(*values, strict=True)), rows, dtype=str)
+    known = {cell_key(cell): position for position, cell in enumerate(cells)}
+    positions = {}
+    for row, name in names.drop_duplicates().items():
+        if set(key := cell_key(name)) <= {"", WHOLE_BUSINESS}:
+            positions[name] = NO_CELL
+        else:
+            place = f"{sheet.format.path}, row {row}"
+            positions[name] = known[key] if key in known else cell_index(name, cells, place)
+    return names.map(positions)
+
+
+def amount_problems(
+    sheet: Sheet, cells: Mapping[str, pd.Series], numbers: Mapping[str, pd.Series]
+) -> list[str]:
+    """Of cells that should be spend, given what `parse_numbers` made of them."""
+    return [
+        f"{sheet.format.path}, row {row}, column '{name}': "
+        + (f"'{cell}' is not an amount of spend" if cell != "" else "it is blank")
+        + ". Write a number from 0 up."
+        for name, own in cells.items()
+        for is_amount in [numbers[name].loc[own.index].between(0, np.inf, "left")]
+        for row, cell in own[~is_amount | own.astype(str).str.contains("%")].items()
+    ]
+
+
+def national_by_cell(place: str, channel: str) -> str:
+    return (
+        f"{place}: {channel} is bought for all cells at once. Give its whole amount in a row "
+        f"whose cell is `{WHOLE_BUSINESS}`."
+    )

@@ -1,0 +1,287 @@
+"""One source's values by date, cell and variable.
+
+The whole history is read and validated once. Every fault and every piece of evidence is dated,
+so a week takes only what was there by its last day.
+"""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from liftline.ingest import fault_messages as explanations
+from liftline.ingest.date_coverage import Layout
+from liftline.ingest.source_rows import SourceRows
+from liftline.ingest.text_controls import MAX_LEVELS, Levels, level_name
+from liftline.ingest.validation import LARGEST_VALUE, Fault, Judge
+from liftline.ingest.variables import SIGNED_ROLES, Variable
+from liftline.readers.numbers import DASHES, NEVER, NumberColumn, choose_marks
+from liftline.readers.sheet import MAX_LISTED
+
+type Marks = tuple[str, ...]  # the decimal mark of each column
+
+
+class Summary(NamedTuple):
+    """Of one column's values in each slot of the layout."""
+
+    total: np.ndarray
+    unreadable: np.ndarray
+    lowest: np.ndarray
+    highest: np.ndarray
+
+    def of_label(self, label: int) -> "Summary":
+        return Summary(*(part[..., label] for part in self))
+
+
+class Readings:
+    def __init__(self, layout: Layout, variables: list[Variable]) -> None:
+        self.layout, self.variables = layout, variables
+        self.rows: SourceRows = layout.rows
+        self._label = {v: self.rows.labels.position(v.label) or 0 for v in variables}
+        # (date, cell). A national figure may stand in the rows of a place that is no cell.
+        is_no_cell = layout.cells.starts == NEVER
+        self._is_used = {v: layout.is_needed | (is_no_cell & bool(v.national)) for v in variables}
+        self._columns, self.levels = self._read_columns()
+        self._summary = cache(self._summarise)
+        self._faults = cache(lambda marks, judge: list(self._find_faults(marks, judge)))
+
+    def faults(self, until: date, judge: Judge) -> list[Fault]:
+        marks, doubts = self._marks(until)
+        dated = (*self.layout.faults, *self._faults(marks, judge))
+        return [Fault(0, None, doubt) for doubt in doubts] + [
+            fault for fault in dated if fault.day <= until.toordinal()
+        ]
+
+    def weekly(self, until: date) -> Iterator[tuple[Variable, np.ndarray]]:
+        """(cell, week) for a span that has no faults. A text control gives its levels so far."""
+        marks = self._marks(until)[0]
+        for variable in self.variables:
+            if variable not in self.levels:
+                values = self._by_week(variable, self._summary_of(variable, marks), until)
+                if variable.role == "value_per_unit" and variable.aggregation == "mean":
+                    values = self._weighted_by_target(variable, values, marks, until)
+                yield variable, values * variable.value_per_unit
+                continue
+            for level, first_row, flags in self.levels[variable].flags():
+                if self.rows.days[first_row] <= until.toordinal():
+                    shares = self._by_week(variable, self._reduced(flags).of_label(0), until)
+                    yield variable._replace(name=level_name(variable.name, level)), shares
+
+    def is_national(self, variable: Variable) -> bool:
+        is_whole = bool(variable.national) or not self.rows.cell_columns
+        return bool(self.layout.panel.settings.panel) and variable.is_media and is_whole
+
+    def column_of(self, variable: Variable) -> str:
+        """Its name in messages."""
+        is_shared = self.rows.source.is_long and variable.role != "spend"
+        return f"{variable.column}' of '{variable.label}" if is_shared else variable.column
+
+    def dates_with_rows(self, until: date) -> dict[Variable, np.ndarray]:
+        """For each channel, flags for the dates in the layout's calendar up to `until`."""
+        has_rows = self.layout.counts[self.layout.calendar <= until.toordinal()].any(axis=1)
+        return {v: has_rows[:, self._label[v]] for v in self.variables if v.role == "spend"}
+
+    def _by_week(self, variable: Variable, summary: Summary, until: date) -> np.ndarray:
+        dates = slice(self.layout.calendar.searchsorted(until.toordinal(), "right"))
+        values, how = summary.total, variable.aggregation
+        if how != "sum" and (variable.role == "reach" or not self.rows.source.is_long):
+            counts = self.layout.counts[..., self._label[variable]]
+            extremes = {"min": summary.lowest, "max": summary.highest}
+            values = np.where(counts, extremes.get(how, values / counts.clip(1)), 0)
+        values = np.where(self._is_used[variable], values, 0)[dates]
+        if variable.role == "spend" and self.rows.source.negative_spend == "net":
+            values = _net_credits(values)
+        days = np.ascontiguousarray(values.T).reshape(
+            len(values.T), -1, 7 // self.rows.days_per_row
+        )
+        return days[..., -1] if how == "last" else getattr(days, how)(axis=-1)
+
+    def _weighted_by_target(
+        self, variable: Variable, means: np.ndarray, marks: Marks, until: date
+    ) -> np.ndarray:
+        """So that a week's target times its value is the money in its rows."""
+        target = next((v for v in self.variables if v.role == "target"), None)
+        if target is None or target.aggregation != "sum":
+            return means
+        units, money = (
+            self._by_week(target, self._summary(factors, marks).of_label(0), until)
+            for factors in map(self.rows.factors, [target, target._replace(times=variable.column)])
+        )
+        return np.divide(money, units, out=means, where=(units > 0) & (money > 0))
+
+    def _marks(self, until: date) -> tuple[Marks, list[str]]:
+        return choose_marks(list(self._columns.values()), self.rows.sheet, until.toordinal())
+
+    def _rows_of(self, variables: list[Variable], where: np.ndarray | bool = True) -> np.ndarray:
+        return self.layout.rows_of((self._label[v], self._is_used[v] & where) for v in variables)
+
+    def _read_columns(self) -> tuple[dict[str, NumberColumn], dict[Variable, Levels]]:
+        source = self.rows.source
+        users: dict[str, list[Variable]] = {}
+        for variable in self.variables:
+            for name in self.rows.factors(variable):
+                users.setdefault(name, []).append(variable)
+        columns, texts = {}, {}
+        for name, variables in users.items():
+            zeros: tuple[str, ...] = ()
+            if all(variable.is_media for variable in variables):
+                zeros = (*DASHES, "") if source.blank_spend == "zero" else DASHES
+            when = np.where(self._rows_of(variables), self.rows.days, NEVER)
+            column = NumberColumn.read(name, self.rows.amounts(name), source.decimal, when, zeros)
+            control, *others = variables
+            may_be_text = control.role == "control" and name == control.column and not others
+            if may_be_text and (levels := Levels.of(column, when, control.is_text)):
+                texts[control] = levels
+            else:
+                columns[name] = column
+        return columns, texts
+
+    def _values(self, factors: tuple[str, ...], marks: Marks) -> np.ndarray:
+        mark_of = dict(zip(self._columns, marks, strict=True))
+        if factors[0] not in mark_of:  # any text is a level
+            return np.zeros(len(self.rows.days))
+        first, *others = (self._columns[name].values(mark_of[name]) for name in factors)
+        with np.errstate(all="ignore"):
+            for other in others:
+                first = first * other
+        return first
+
+    def _summary_of(self, variable: Variable, marks: Marks) -> Summary:
+        return self._summary(self.rows.factors(variable), marks).of_label(self._label[variable])
+
+    def _summarise(self, factors: tuple[str, ...], marks: Marks) -> Summary:
+        return self._reduced(self._values(factors, marks))
+
+    def _reduced(self, values: np.ndarray) -> Summary:
+        reduce = self.layout.reduce
+        return Summary(
+            reduce(np.add, values, 0.0),
+            reduce(np.logical_or, np.isnan(values), False),
+            reduce(np.fmin, values, np.nan),
+            reduce(np.fmax, values, np.nan),
+        )
+
+    def _find_faults(self, marks: Marks, judge: Judge) -> Iterator[Fault]:
+        """Validate each variable's dates by their worst cell, and then name the rows that fail."""
+        layout = self.layout
+        amounts = [self._values((name,), marks) for name in self._columns]
+        is_repeated = layout.repeated_rows(amounts or [np.ones(len(self.rows.days))])
+        repeats = layout.reduce(np.logical_or, is_repeated, False)
+        facts = [self._facts(variable, marks, repeats) for variable in self.variables]
+        failing = judge(pd.concat(facts))
+        failing = {name: flags.reshape(len(facts), -1, 1) for name, flags in failing.items()}
+
+        if (dates := failing["no_date_is_missing"].any(axis=0)).any():
+            yield from layout.missing_faults(
+                dates & np.any([*map(self._missing, self.variables)], 0)
+            )
+        if failing["no_date_is_repeated"].any():
+            yield from layout.repeat_faults(is_repeated & self._rows_of(self.variables))
+        for check in ("values_are_numbers", "values_are_finite", "spend_is_not_negative"):
+            for variable, dates in zip(self.variables, failing[check], strict=True):
+                if dates.any():
+                    yield from self._value_faults(check, variable, dates, marks)
+        yield from self._stray_faults(marks)
+        for variable in self.variables:
+            if not variable.is_summable:
+                yield from self._overlap_faults(variable, marks, is_repeated)
+        for variable, levels in self.levels.items():
+            yield from self._level_faults(variable, levels)
+
+    def _facts(self, variable: Variable, marks: Marks, repeats: np.ndarray) -> pd.DataFrame:
+        summary, is_used = self._summary_of(variable, marks), self._is_used[variable]
+        lowest = np.zeros(is_used.shape) if variable.role in SIGNED_ROLES else summary.lowest
+        if variable.role == "spend" and self.rows.source.negative_spend == "net":
+            lowest = _net_credits(np.where(is_used, summary.total, 0))
+
+        def worst(values: np.ndarray) -> np.ndarray:
+            return np.fmax.reduce(values.astype(float), axis=1, where=is_used, initial=0)
+
+        facts = {
+            "missing": worst(self._missing(variable)),
+            "repeated": worst(repeats[..., self._label[variable]]),
+            "unreadable": worst(summary.unreadable),
+            "size": worst(np.fmax(-summary.lowest, summary.highest)),
+            "spend": -worst(-lowest).clip(0, LARGEST_VALUE),
+        }
+        return pd.DataFrame(facts)
+
+    def _missing(self, variable: Variable) -> np.ndarray:
+        layout, label = self.layout, self._label[variable]
+        is_zero = layout.is_off_air[..., label] & (variable.role != "target")
+        is_zero = (is_zero | (self.rows.source.missing_rows == "zero")) & variable.has_zero
+        return layout.is_missing[..., label] & layout.is_needed & ~is_zero
+
+    def _value_faults(
+        self, check: str, variable: Variable, dates: np.ndarray, marks: Marks
+    ) -> Iterator[Fault]:
+        in_failing_dates, factors = self._rows_of([variable], dates), self.rows.factors(variable)
+        # A product is out of range as a whole, but unreadable in one of its cells.
+        for names in zip(factors) if check == "values_are_numbers" else [factors]:
+            values = self._values(names, marks)
+            is_bad = {
+                "values_are_numbers": np.isnan(values),
+                "values_are_finite": np.abs(values) > LARGEST_VALUE,
+                "spend_is_not_negative": (values < 0) & (values >= -LARGEST_VALUE),
+            }[check]
+            column = "' times '".join(names)
+            positions = self.layout.by_date(in_failing_dates & is_bad)
+            for position in positions[:MAX_LISTED]:
+                cell = self._columns[names[0]].cells[position]
+                what = explanations.bad_value(check, variable, self.rows, cell, values[position])
+                yield self.layout.fault(check, position, f", column '{column}'{what}")
+            yield from self.layout.further(check, positions, f" in column '{column}'")
+
+    def _stray_faults(self, marks: Marks) -> Iterator[Fault]:
+        """The first row of each unknown cell whose target or media would be lost."""
+        layout, is_lost = self.layout, np.zeros(len(self.rows.days), bool)
+        if not layout.cells.is_stray.any():
+            return
+        for v in self.variables:
+            if v.role == "target" or (v.is_media and not v.national):
+                is_stray = layout.rows_of([(self._label[v], layout.cells.is_stray)])
+                is_lost |= is_stray & (np.abs(self._values(self.rows.factors(v), marks)) > 0)
+        positions = layout.by_date(is_lost)
+        is_first = ~pd.Series(layout.cells.codes[positions]).duplicated()
+        for position in positions[is_first][:MAX_LISTED]:
+            what = explanations.stray_cell(layout.cell_of(position), layout.panel.names, self.rows)
+            yield layout.fault(None, position, what)
+
+    def _overlap_faults(
+        self, variable: Variable, marks: Marks, is_repeated: np.ndarray
+    ) -> Iterator[Fault]:
+        """The first row that shares its week and cell with another that reached people."""
+        layout, values = self.layout, self._values(self.rows.factors(variable), marks)
+        positions = layout.by_date(self._rows_of([variable]) & (values > 0) & ~is_repeated)
+        weeks = (self.rows.days - layout.calendar[0]) // 7
+        slots = pd.Series((weeks * layout.shape[1] + layout.cells.codes)[positions])
+        for position in positions[slots.duplicated()][:1]:
+            yield layout.fault(None, position, explanations.overlapping_reach(variable))
+
+    def _level_faults(self, variable: Variable, levels: Levels) -> Iterator[Fault]:
+        cells, check = self.rows.column(variable.column), "values_are_numbers"
+        is_filled = cells.rows_where(cells.text != "")
+        for position in self.layout.by_date(levels.is_number)[:1]:
+            text = cells[int(np.argmax((levels.codes >= 0) & ~levels.is_number & is_filled))]
+            what = explanations.number_among_text(variable, cells[position], text)
+            yield self.layout.fault(check, position, what)
+        for position in levels.first_rows[MAX_LEVELS:]:
+            what = explanations.too_many_levels(variable, cells[position])
+            yield self.layout.fault(None, position, what)
+
+
+def _net_credits(spend: np.ndarray) -> np.ndarray:
+    """Take each credit from its cell's latest spend before it. What none covers stays negative."""
+    spend = spend.copy()
+    for index, cell in np.argwhere((spend < 0) & np.isfinite(spend)):
+        own = spend[:, cell]
+        for earlier in np.flatnonzero(own[:index] > 0)[::-1]:
+            taken = min(own[earlier], -own[index])
+            own[earlier] -= taken
+            own[index] += taken
+            if not own[index]:
+                break
+    return spend

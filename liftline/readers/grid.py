@@ -1,0 +1,209 @@
+"""A file's cells as they stand, before anything is known about its table."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from liftline.errors import InputError
+from liftline.readers.coded_column import tidy
+from liftline.readers.text import MAX_FILE_MB, read_utf8, size_within_limit
+
+SEPARATORS = ",;\t|"
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 2_000
+MAX_WORKBOOK_MB = 100
+TOP_ROWS = 60  # the header is among these
+TOP_BYTES = 2**20
+BLOCK_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to split a file into cells: a separator, or a workbook's sheet."""
+
+    name: str
+    top: list[list[Any]]
+    # The rows under the header at this position in `top`, indexed as a spreadsheet numbers them.
+    rows_below: Callable[[int], pd.DataFrame]
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def read_grids(path: Path, label: str) -> list[Grid]:
+    size = size_within_limit(path)
+    is_parquet = path.suffix.lower() in (".parquet", ".pq")
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".gz", ".pdf"):
+        raise InputError(f"Cannot read {label}. Save it as CSV, .xlsx or .parquet.")
+    if not is_parquet and not is_workbook(path):
+        return _text_grids(read_utf8(path), label)
+    try:
+        return [_parquet_grid(path, label)] if is_parquet else _workbook_grids(path, size, label)
+    except InputError:
+        raise
+    except Exception as error:  # these readers raise many unrelated kinds
+        raise InputError(f"Cannot read {label} ({error}). Export it again.") from None
+
+
+def refuse_too_large(label: str, n_rows: int, n_columns: int = 0) -> None:
+    if n_rows > MAX_ROWS:
+        raise InputError(
+            f"{label} is over the limit of {MAX_ROWS:,} rows. Sum it by day and channel."
+        )
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"{label} is over the limit of {MAX_COLUMNS:,} columns. Remove those that are not used."
+        )
+
+
+def frame_grid(frame: pd.DataFrame) -> Grid:
+    """A table that comes with its own header."""
+    top = [list(map(str, frame.columns)), *frame[:TOP_ROWS].apply(tidy).to_numpy().tolist()]
+    return Grid("", top, lambda header: frame)
+
+
+def _parquet_grid(path: Path, label: str) -> Grid:
+    metadata = pyarrow.parquet.read_metadata(path)
+    refuse_too_large(label, metadata.num_rows, metadata.num_columns)
+    table = pyarrow.parquet.ParquetFile(path).read()
+    for index, field in enumerate(table.schema):
+        if pa.types.is_decimal(field.type):  # as Python objects they would be slow
+            table = table.set_column(index, field.name, table[index].cast(pa.string()).cast("f8"))
+        elif pa.types.is_nested(field.type):
+            table = table.set_column(index, field.name, pa.nulls(len(table), pa.string()))
+    frame = table.to_pandas(date_as_object=False)
+    frame = frame.reset_index(drop=not set(filter(None, frame.index.names)) - set(frame.columns))
+    return frame_grid(frame.set_axis(frame.index + 1))
+
+
+def _workbook_grids(path: Path, size: int, label: str) -> list[Grid]:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    if size > MAX_WORKBOOK_MB * 1e6 or unpacked > MAX_FILE_MB * 1e6:
+        raise InputError(
+            f"{label} is over a workbook's limit of {MAX_WORKBOOK_MB} MB, "
+            f"or {MAX_FILE_MB:,} MB unpacked. Save it as CSV."
+        )
+    book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
+    # Only an error, such as #DIV/0!, comes back as NaN. It must not pass for a blank.
+    book = {name: tab.fillna("#ERROR") for name, tab in book.items()}
+    return [
+        Grid(name, tab[:TOP_ROWS].apply(tidy).to_numpy().tolist(), partial(_tab_rows, tab))
+        for name, tab in book.items()
+    ]
+
+
+def _tab_rows(tab: pd.DataFrame, header: int) -> pd.DataFrame:
+    return tab.set_axis(tab.index + 1).iloc[header + 1 :]
+
+
+def _text_grids(content: pa.Buffer, label: str) -> list[Grid]:
+    head = content[:TOP_BYTES].to_pybytes().decode(errors="ignore")
+    refuse_too_large(label, _count_lines(content) - TOP_ROWS)
+    grids = []
+    for separator in SEPARATORS:
+        lines, top, ends = io.StringIO(head, newline=""), [], []
+        try:
+            for row in islice(_split(lines, separator), TOP_ROWS):
+                top.append([cell.strip() for cell in row])
+                ends.append(len(head[: lines.tell()].encode()))
+        except csv.Error:  # an endless cell; if it is below the header, that is reported later
+            pass
+        grids.append(
+            Grid(separator, top, partial(_text_rows, content, separator, top, ends, label))
+        )
+    return grids
+
+
+def _count_lines(content: pa.Buffer) -> int:
+    """Several times as fast as `str.count`."""
+    blocks = np.array_split(np.frombuffer(content, np.uint8), len(content) // BLOCK_BYTES + 1)
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
+def _split(lines: io.StringIO, separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _text_rows(
+    content: pa.Buffer,
+    separator: str,
+    top: list[list[str]],
+    ends: list[int],
+    label: str,
+    header: int,
+) -> pd.DataFrame:
+    """Arrow splits the rows that are as wide as the header, and hands back the few others."""
+    names = [str(index) for index in range(len(top[header]))]
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number + header + 1] = row.text
+        return "skip"
+
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content[ends[header] :] or b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+        others = [next(_split(io.StringIO(text), separator), [""]) for text in ragged.values()]
+    except (pa.ArrowInvalid, csv.Error):
+        raise _unclosed_quote(label) from None
+
+    numbers = np.arange(header + 2, header + 2 + len(table) + len(ragged), dtype=np.int32)
+    if ragged:
+        is_ragged = np.isin(numbers, list(ragged))
+        # Whatever lies beyond the header goes in one more column.
+        others = [[*row, *[""] * len(names)] for row in others]
+        others = [[*row[: len(names)], "".join(row[len(names) :])] for row in others]
+        table = table.append_column("beyond", pa.repeat("", len(table)))
+        table = pa.concat_tables([table, pa.table(list(zip(*others, strict=True)), table.schema)])
+        if is_ragged[: -len(ragged)].any():
+            table = table.take(np.argsort(np.argsort(is_ragged, kind="stable")))
+    for column in table.columns:
+        if (position := _swallowed_rows(column, separator, len(names))) is not None:
+            raise _unclosed_quote(f"{label}, row {numbers[position]}")
+    return table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(numbers)
+
+
+def _swallowed_rows(column: pa.ChunkedArray, separator: str, width: int) -> int | None:
+    """Where a stray quotation mark has made one cell of the rows that follow it."""
+    data = (chunk.buffers()[2] for chunk in column.chunks)
+    if not any(b"\n" in buffer.to_pybytes() for buffer in data if buffer):
+        return None
+    for position in np.flatnonzero(pc.match_substring(column, "\n")):
+        later_lines = column[position].as_py().splitlines()[1:]
+        for cells in (line.split(separator) for line in later_lines):
+            if len(cells) >= width and any(cell.strip()[:1].isdigit() for cell in cells):
+                return int(position)
+    return None
+
+
+def _unclosed_quote(place: str) -> InputError:
+    return InputError(
+        f"{place}: a quotation mark is never closed, or this is not a CSV file. "
+        "Mend it, or save it as CSV, .xlsx or .parquet."
+    )

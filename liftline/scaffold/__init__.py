@@ -1,0 +1,1 @@
+"""Starting a project: the settings that `init` proposes, and the demo."""

@@ -1,0 +1,1 @@
+"""One week, defined once: its steps, and what runs and publishes them."""
