@@ -1,6 +1,6 @@
 """Names of a panel's cells: the values of its columns, joined in their order, as `north/acme`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from liftline.errors import InputError, suggest
 from liftline.names import name_key
@@ -28,6 +28,16 @@ def cell_index(name: str, cells: Sequence[str], place: str) -> int:
                 f"Give them all, as in '{cell}'."
             )
     raise InputError(f"{place}: there is no cell '{name}'. {suggest(name, cells)}")
+
+
+def by_cell_index[T](
+    given: Mapping[str, T], cells: Sequence[str], place: str, what: str = "settings"
+) -> dict[int, T]:
+    """`given`, keyed by position in `cells`. `what` names its values if a cell is named twice."""
+    by_index = {cell_index(name, cells, place): value for name, value in given.items()}
+    if len(by_index) < len(given):
+        raise InputError(f"{place} names one cell twice. Put its {what} together.")
+    return by_index
 
 
 def listed_cells(names: Iterable[str], cells: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ import holidays
 import numpy as np
 from holidays.registry import COUNTRIES
 
-from liftline.cells import SEPARATOR, cell_index, cell_key
+from liftline.cells import SEPARATOR, cell_key
 from liftline.config.calendar import Holidays
 from liftline.config.settings import Settings
 from liftline.errors import InputError, suggest
@@ -44,15 +44,6 @@ def calendar_controls(
         is_on = [(s.start.toordinal() <= days) & (days <= s.end.toordinal()) for s in event.dates]
         controls[name] = np.outer(_is_among(cells, event.cells), np.any(is_on, axis=0).mean(axis=1))
     return controls
-
-
-def refuse_unknown_cells(settings: Settings, cells: Sequence[str]) -> None:
-    """`cells` includes those that have yet to start."""
-    named = [(PLACE, entry.cells) for entry in settings.holidays]
-    named += [(f"{SETTINGS_FILE}, events.{name}", e.cells) for name, e in settings.events.items()]
-    for place, names in named:
-        for name in names:
-            cell_index(name, cells, place)
 
 
 def _is_among(cells: Sequence[str], chosen: tuple[str, ...]) -> np.ndarray:

@@ -13,9 +13,9 @@ from liftline.config.settings import Settings
 from liftline.errors import InputError
 from liftline.fingerprint import fingerprint
 from liftline.ingest import notes
-from liftline.ingest.calendar import refuse_unknown_cells
 from liftline.ingest.date_coverage import Layout
 from liftline.ingest.joining import Held, first_weekday, variables_by_file
+from liftline.ingest.known_names import refuse_unknown_cells
 from liftline.ingest.panel import Panel
 from liftline.ingest.source_content import Origin
 from liftline.ingest.source_rows import SourceRows
