@@ -48,32 +48,36 @@ def read_experiments(project: Project, today: date, cut_off: date = date.max) ->
 
 
 def _with_cells(sheet: Sheet, panel: Sequence[str]) -> Sheet:
-    """People also name tested cells under `cell`, or in the panel's own columns."""
+    """The sheet with its tested cells in one column, `cells`, however the user headed them."""
+    tested = _listed_under(sheet, "cell")
+    if tested is None:
+        tested = _cells_from_panel_columns(sheet, panel)
+    if tested is None:
+        return sheet
+    replaced = [label for label in sheet.cells.columns if name_key(label) in ("cell", "cells")]
+    return replace(sheet, cells=sheet.cells.drop(columns=replaced).assign(cells=tested))
 
-    def lists(name: str) -> pd.Series | None:
-        label = next((label for label in (f"{name}s", name) if sheet.has(label)), None)
-        return None if label is None else sheet.column(label).astype(str).map(_unless_everywhere)
 
-    if (named := lists("cell")) is None:
-        if not (columns := [own for name in panel if (own := lists(name)) is not None]):
-            return sheet
-        # Several values in each column mean every combination.
-        rows = (
-            [re.split("[;|,]", text) for text in row if text] for row in zip(*columns, strict=True)
-        )
-        named = (
-            columns[0]
-            if len(columns) == 1
-            else pd.Series(
-                [
-                    "; ".join(SEPARATOR.join(map(str.strip, cell)) for cell in product(*row))
-                    for row in rows
-                ],
-                sheet.cells.index,
-            )
-        )
-    own = [label for label in sheet.cells.columns if name_key(label) in ("cell", "cells")]
-    return replace(sheet, cells=sheet.cells.drop(columns=own).assign(cells=named))
+def _cells_from_panel_columns(sheet: Sheet, panel: Sequence[str]) -> pd.Series | None:
+    """Each row's tested cells, from columns such as `geo` and `brand`. None if it has none."""
+    columns = [column for name in panel if (column := _listed_under(sheet, name)) is not None]
+    if not columns:
+        return None
+    if len(columns) == 1:
+        return columns[0]
+    return pd.Series([_combinations(row) for row in zip(*columns, strict=True)], sheet.cells.index)
+
+
+def _combinations(lists: Sequence[str]) -> str:
+    """`north, east` and `acme` give `north/acme; east/acme`."""
+    values = [re.split("[;|,]", text) for text in lists if text]
+    return "; ".join(SEPARATOR.join(map(str.strip, cell)) for cell in product(*values))
+
+
+def _listed_under(sheet: Sheet, name: str) -> pd.Series | None:
+    """The column headed by `name` or its plural, with "" where a row means the whole business."""
+    label = next(filter(sheet.has, (f"{name}s", name)), None)
+    return None if label is None else sheet.column(label).astype(str).map(_unless_everywhere)
 
 
 def _unless_everywhere(text: str) -> str:
