@@ -15,7 +15,7 @@ def cell_key(name: str) -> tuple[str, ...]:
 
 
 def cell_index(name: str, cells: Sequence[str], place: str) -> int:
-    """`place` says where the user wrote `name`."""
+    """The position of `name` in `cells`. `place` says where the user wrote it, for errors."""
     keys, key = [cell_key(cell) for cell in cells], cell_key(name)
     if key in keys:
         return keys.index(key)
@@ -41,7 +41,7 @@ def by_cell_index[T](
 
 
 def listed_cells(names: Iterable[str], cells: Sequence[str]) -> list[str]:
-    """As `cells` spells them. A name that is no cell may be a list with commas."""
+    """The names as `cells` spells them. A name that matches no cell is split at its commas."""
     spellings = {cell_key(cell): cell for cell in cells}
     parts = (
         part.strip()

@@ -25,7 +25,7 @@ from liftline.storage.project import Project
 from liftline.weeks import week_range
 from resources.clock import local_now
 
-# A spreadsheet would run a cell that starts so as a formula.
+# A spreadsheet would run text that starts with one of these as a formula.
 FORMULA_START = r"^([=+\-@\t\r])"
 
 type Series = dict[Any, pd.Series]  # by role and variable; each is by date and cell

@@ -56,11 +56,11 @@ def add_study(
         if len(columns[name]) not in (0, len(columns["channel"])):
             raise InputError(f"Give one --{name.replace('_', '-')} for each --channel.")
     columns = {**columns, "cells": ("; ".join(columns["cells"]),)}
-    cells = pd.DataFrame(
+    frame = pd.DataFrame(
         {name: pd.Series(values, dtype=object) for name, values in columns.items()}
     )
-    cells = cells.fillna("").map(str.strip).assign(id=columns["id"][0].strip())
-    sheet = Sheet(FileFormat(path="The options"), cells.set_axis(cells.index + 1), True)
+    frame = frame.fillna("").map(str.strip).assign(id=columns["id"][0].strip())
+    sheet = Sheet(FileFormat(path="The options"), frame.set_axis(frame.index + 1), True)
     (entry,) = entries_in(sheet, list(project.settings.channels)).by_id.values()
     if entry.cells:
         known = Sources.open(project, local_now().date()).panel.names

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from liftline.errors import InputError
-from liftline.scaffold.column_profile import Survey
+from liftline.scaffold.column_profile import ColumnProfile
 from liftline.scaffold.column_roles import propose
 from liftline.storage.project import SETTINGS_FILE
 from pipelines.check import check_project
@@ -23,8 +23,8 @@ def init_project(
     settings = folder / SETTINGS_FILE
     if settings.exists():
         raise InputError(f"{settings} exists already. Edit it, or name another folder.")
-    surveys = {_as_seen_from(folder, file): Survey.of(file, date) for file in files}
-    proposal = propose(surveys, target, channels)
+    profiles = {_as_seen_from(folder, file): ColumnProfile.of(file, date) for file in files}
+    proposal = propose(profiles, target, channels)
     folder.mkdir(parents=True, exist_ok=True)
     settings.write_text(proposal.as_yaml(), encoding="utf-8")
 
@@ -41,7 +41,7 @@ def init_project(
 
 
 def _as_seen_from(folder: Path, file: str) -> str:
-    """A file stays where it is, so that next week's export can replace it."""
+    """The path for the settings. The file is not copied, so next week's export can replace it."""
     path = Path(file).expanduser()
     path, folder = path.parent.resolve() / path.name, folder.resolve()
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

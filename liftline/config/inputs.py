@@ -285,7 +285,7 @@ class Inputs(Section):
         spend_columns = [channel.spend for channel in self.channels.values()]
         columns = [self.date, self.target, *self.panel, *spend_columns, *self.organic]
         _refuse_repeats([*columns, *self.controls])
-        # These two may be controls as well, as a price is.
+        # The columns of population and value per unit may be controls too, such as a price.
         _refuse_repeats([*columns, *filter(None, [self.population, self.value_column])])
         refuse_clashes(self.target, [*self.channels, *self.organic, *self.controls])
         return self
@@ -328,7 +328,7 @@ def refuse_unknown(key: str, names: Iterable[str], known: Sequence[str], why: st
 
 
 def refuse_clashes(target: str, components: list[str]) -> None:
-    """Each names its own rows of the results."""
+    """Refuse a name that is used twice, since names identify the rows of the results."""
     _refuse_repeats([target, *components])
     for name in components:
         if name in BASELINE_COMPONENTS:

@@ -64,7 +64,7 @@ class ChannelPrior(CellPrior):
         return self
 
     def over(self, general: Self) -> Self:
-        """With the beliefs of `general` about whatever this leaves open."""
+        """These priors, with any that are not set taken from `general`."""
         own = self.model_dump(exclude_none=True)
         taken = {name for pair in ALTERNATIVES if own.keys() & set(pair) for name in pair}
         return general.model_copy(update=dict.fromkeys(taken) | own)
@@ -165,7 +165,7 @@ class ModelSettings(Section):
         return {"positive": 1, "negative": -1, None: 0}[sign]
 
     def of_channel(self, name: str) -> ChannelModel:
-        """With every choice filled in."""
+        """A channel's settings, with the model's defaults for any that it does not set."""
         own = _named(self.channels, name) or ChannelModel()
         choices = ("adstock", "saturation", "hill_exponent")
         filled = {choice: getattr(own, choice) or getattr(self, choice) for choice in choices}

@@ -178,7 +178,7 @@ class Plan(Section):
 
     @property
     def question(self) -> str:
-        """The key that decides the budget."""
+        """Which of `BUDGET_KEYS` sets the total to spend."""
         return next(iter(self._budget_keys()), "budget")
 
     def _budget_keys(self) -> list[str]:

@@ -90,7 +90,7 @@ def _look_up(name: str, known: dict[str, str], what: str) -> str:
 
 
 def _by_lasting_name(calendar: holidays.HolidayBase) -> Iterator[tuple[date, str]]:
-    """An observed or estimated day takes its holiday's name, and a swapped one loses its date."""
+    """Holidays by a name that is the same every year: without "(observed)" and the like."""
     labels = (calendar.tr(getattr(calendar, label, "%s")) for label in STAND_INS)
     patterns = [re.escape(label).replace("%s", "(.+)") for label in labels if label != "%s"]
     for day in sorted(calendar):

@@ -10,17 +10,17 @@ import pandas as pd
 
 from liftline.config.inputs import Source
 from liftline.names import name_key
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 
 
-class Labels(NamedTuple):
+class ChannelLabels(NamedTuple):
     codes: np.ndarray  # for each row, a position in `names`
     names: list[str]  # of channels, as the file or a rule gives them; "" for none
     notes: list[str]
     assigned: set[int]  # the positions that a rule or `channel` names
 
     def position(self, *names: str) -> int | None:
-        """That of the first of `names` that is a label."""
+        """The position in `self.names` of the first of `names` that is there."""
         keys = [name_key(name) for name in self.names]
         return next((keys.index(name_key(n)) for n in names if name_key(n) in keys), None)
 
@@ -31,24 +31,24 @@ def label_columns(source: Source) -> list[str]:
 
 
 def label_rows(
-    source: Source, column: Callable[[str], Cells], n_rows: int, aliases: dict[str, str]
-) -> Labels:
+    source: Source, column: Callable[[str], CodedColumn], n_rows: int, aliases: dict[str, str]
+) -> ChannelLabels:
     """By the first rule that matches, or else by `channel_column` or `channel`.
 
-    `aliases` leads from the key of a channel's name to its `spend`, so that either may be used.
+    `aliases` maps a channel's name to its `spend` label, so that a row or a rule may use either.
     """
     # Rules are tried on each distinct combination of the columns, not on each row.
     columns = [column(name) for name in label_columns(source)]
     kinds = columns[0].codes if columns else np.zeros(n_rows, np.int32)
-    for cells in columns[1:]:
-        kinds = pd.factorize(kinds.astype(np.int64) * len(cells.distinct) + cells.codes)[0]
+    for coded in columns[1:]:
+        kinds = pd.factorize(kinds.astype(np.int64) * len(coded.distinct) + coded.codes)[0]
     example = np.zeros(kinds.max() + 1, np.int32)
     example[kinds] = np.arange(n_rows, dtype=np.int32)
 
     names = np.full(len(example), source.channel or "", object)
     if source.channel_column:
-        cells = column(source.channel_column)
-        names = cells.text.to_numpy(object)[cells.codes[example]]
+        coded = column(source.channel_column)
+        names = coded.text.to_numpy(object)[coded.codes[example]]
     keys = {name: column(name).text.map(name_key) for rule in source.rules for name in rule.where}
     is_open, notes = np.ones(len(example), bool), []
     for number, rule in enumerate(source.rules, 1):
@@ -66,7 +66,7 @@ def label_rows(
     merged = pd.factorize(np.array([name_key(name) for name in meant], object))[0].astype(np.int32)
     first_spelling = np.unique(merged, return_index=True)[1]
     assigned = set(merged[codes[len(names) :]].tolist())
-    return Labels(merged[codes][kinds], [meant[i] for i in first_spelling], notes, assigned)
+    return ChannelLabels(merged[codes][kinds], [meant[i] for i in first_spelling], notes, assigned)
 
 
 def _matches(keys: pd.Series, patterns: tuple[str, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Which cell each of a source's rows names."""
+"""Which of a panel's cells each of a source's rows belongs to."""
 
 from collections.abc import Iterable
 
@@ -7,25 +7,25 @@ import pandas as pd
 
 from liftline.errors import InputError
 from liftline.names import name_key
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 from liftline.readers.dates import NO_DAY
 from liftline.readers.sheet import Sheet
 
 MAX_CELLS = 1_000
 SAMPLE_ROWS = 2_000
 
-type Values = tuple[str, ...]  # a cell's, in each of the panel's columns that a source has
+type CellValues = tuple[str, ...]  # such as ("north", "acme"): one for each panel column
 
 
 def cells_named(
     sheet: Sheet, columns: Iterable[str], days: np.ndarray
-) -> tuple[np.ndarray, list[Values]]:
-    """Each row's position among the cells, or -1. A value is spelt as it was at first."""
+) -> tuple[np.ndarray, list[CellValues]]:
+    """Each row's position among the cells, or -1; and the cells, spelt as in the earliest row."""
     is_data = days != NO_DAY
     codes, by_column = np.zeros(is_data.sum(), np.int64), []
     for column in columns:
         spelt, text = labels_of(sheet.coded(column))
-        _refuse_too_many(sheet, len(text) // 10)  # ten spellings each; before any is looked at
+        _refuse_too_many(sheet, len(text) // 10)  # an early exit, allowing ten spellings a cell
         own = pd.factorize(pd.factorize(text.map(name_key))[0][spelt[is_data]])[0]
         by_column.append((own, text.to_numpy()[spelt[is_data][first_rows(own, days[is_data])]]))
         codes = pd.factorize(codes * len(text) + own)[0]
@@ -36,22 +36,24 @@ def cells_named(
     return by_row, list(zip(*(names[own[examples]] for own, names in by_column), strict=True))
 
 
-def column_of(labels: Iterable[str], sheet: Sheet, other_than: Iterable[str] = ()) -> str | None:
-    """A column whose cells are mostly among `labels`. Short numbers could as well be counts."""
+def column_holding(
+    labels: Iterable[str], sheet: Sheet, other_than: Iterable[str] = ()
+) -> str | None:
+    """A column whose values are mostly among `labels`, bar short numbers, which may be counts."""
     known = {key for key in map(name_key, labels) if len(key) > 2 or not key.isdigit()}
-    sample = sheet.cells.iloc[:: len(sheet.cells) // SAMPLE_ROWS + 1]
+    sample = sheet.frame.iloc[:: len(sheet.frame) // SAMPLE_ROWS + 1]
     skipped = set(map(name_key, other_than))
-    for name, cells in sample.items():
-        keys = set(labels_of(Cells.of(cells))[1].map(name_key))
+    for name, column in sample.items():
+        keys = set(labels_of(CodedColumn.of(column))[1].map(name_key))
         if name_key(str(name)) not in skipped and len(keys & known) > max(1, len(keys) / 2):
             return str(name)
     return None
 
 
-def labels_of(cells: Cells) -> tuple[np.ndarray, pd.Series]:
+def labels_of(column: CodedColumn) -> tuple[np.ndarray, pd.Series]:
     """Each row's position among the distinct labels. A spreadsheet's 501.0 is the code 501."""
-    codes, text = pd.factorize(cells.text.str.replace(r"^(\d+)\.0$", r"\1", regex=True))
-    return cells.spread(codes), pd.Series(text, dtype=str)
+    codes, text = pd.factorize(column.text.str.replace(r"^(\d+)\.0$", r"\1", regex=True))
+    return column.per_row(codes), pd.Series(text, dtype=str)
 
 
 def first_rows(codes: np.ndarray, days: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Where a source's rows fall in the calendar, and which are missing, repeated or out of place."""
+"""Which dates a source's rows cover, and so which are missing or repeated.
+
+A label is a channel's name in campaign rows; other sources have one label. A part is one of the
+series that are summed into a cell under `sum_over`, such as a region.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,31 +13,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from liftline.errors import InputError, suggest
-from liftline.ingest.campaigns import label_columns
+from liftline.errors import InputError
 from liftline.ingest.panel import Panel
 from liftline.ingest.source_rows import SourceRows
 from liftline.ingest.validation import Fault
 from liftline.names import name_key
 from liftline.readers.dates import NO_DAY
-from liftline.readers.sheet import MAX_LISTED, TOO_WIDE
+from liftline.readers.sheet import MAX_LISTED
 
 MAX_PARTS = 1_000  # such as regions, under `sum_over`
 MAX_PARTS_IN_PANEL = 20_000
 MAX_LABELS = 1_000
 MAX_SLOTS = 30_000_000  # dates x cells x labels
 HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # large and odd
-CURRENCY_COLUMNS = ("currency", "currency code", "account currency")
 MISSING, REPEATED = "no_date_is_missing", "no_date_is_repeated"
 
 
-class Layout:
-    """Each row's slot in a grid of dates, cells and labels. Rows outside it share a spare slot."""
+class DateCoverage:
+    """Each row's slot in a (date, cell, label) array. Rows outside it share a spare slot."""
 
-    def __init__(
-        self, rows: SourceRows, first_day: date, last_day: date, channels: list[str], panel: Panel
-    ) -> None:
-        self.rows, self.channels = rows, channels
+    def __init__(self, rows: SourceRows, first_day: date, last_day: date, panel: Panel) -> None:
+        self.rows = rows
         self.panel, self.cells = panel, panel.cells_in(rows, first_day)
         first, last = first_day.toordinal(), last_day.toordinal()
         self.calendar = np.arange(first, last + 1, rows.days_per_row)
@@ -47,10 +47,10 @@ class Layout:
             )
         self._dates, offsets = np.divmod(rows.days - first, rows.days_per_row)
         in_span = (rows.days >= first) & (rows.days <= last)
-        self._is_off_day = in_span & (offsets != 0)
-        self._is_placed = in_span & (offsets == 0)
+        self.is_off_day = in_span & (offsets != 0)
+        self.is_placed = in_span & (offsets == 0)
         slots = (self._dates * self.shape[1] + self.cells.codes) * self.shape[2] + rows.labels.codes
-        self._slots = np.where(self._is_placed, slots, self._spare)
+        self._slots = np.where(self.is_placed, slots, self._spare)
         self.counts = self.reduce(np.add, 1, 0)
         self.is_needed = self.calendar[:, None] >= self.cells.starts  # (date, cell)
 
@@ -65,7 +65,7 @@ class Layout:
         return result[:-1].reshape(self.shape)
 
     def rows_of(self, chosen: Iterable[tuple[int, np.ndarray | bool]]) -> np.ndarray:
-        """Flags the rows in the slots given as a label, with flags of shape (date, cell)."""
+        """Flags the rows in the `chosen` slots: pairs of a label and a (date, cell) mask."""
         slots = np.zeros(self.shape, bool)
         for label, flags in chosen:
             slots[..., label] |= flags
@@ -75,13 +75,14 @@ class Layout:
         return self.cells.names[self.cells.codes[position]]
 
     def _slots_like(self, examples: list[int] | None) -> tuple[Any, ...]:
-        """An index to every date of these rows' cells and labels, that keeps three axes."""
+        """A three-axis index to all dates of the cells and labels of the rows `examples`."""
         if examples is None:
             return (...,)
         rows = np.c_[examples]
         return slice(None), self.cells.codes[rows], self.rows.labels.codes[rows]
 
     def by_date(self, flags: np.ndarray) -> np.ndarray:
+        """The positions of the flagged rows, earliest first."""
         positions = np.flatnonzero(flags)
         return positions[np.argsort(self.rows.days[positions], kind="stable")]
 
@@ -91,42 +92,35 @@ class Layout:
         place = f"{self.rows.sheet.place(position)} ({date.fromordinal(day)}{cell})"
         return Fault(day, check, place + what)
 
-    def further(self, check: str | None, positions: np.ndarray, where: str = "") -> Iterator[Fault]:
+    def further_faults(
+        self, check: str | None, positions: np.ndarray, where: str = ""
+    ) -> Iterator[Fault]:
+        """One fault that counts the rows which are too many to list."""
         if len(positions) > MAX_LISTED:
             more = f": the same fault{where} here and in later rows, {len(positions):,} in all."
             yield self.fault(check, positions[MAX_LISTED], more)
 
     @cached_property
-    def faults(self) -> list[Fault]:
-        """Those that no value has a part in."""
-        return [
-            *self._too_wide(),
-            *self._off_days(),
-            *self._unknown_labels(),
-            *self._second_currency(),
-        ]
-
-    @cached_property
     def is_missing(self) -> np.ndarray:
-        """For each slot. Among campaign rows, only a date that no file covers is missing."""
+        """Flags the slots that lack a row. Campaign rows lack only dates that no file covers."""
         if not self.rows.source.is_long:
             missing, (dates, parts) = self.counts == 0, np.nonzero(self._absent_parts)
             missing[dates, self._cell_of_part[parts]] = True
             return missing
         missing = np.zeros(self.shape, bool)
-        for spans, examples in self.rows.feeds:
+        for spans, examples in self.rows.file_groups:
             covered = [(first <= self.calendar) & (self.calendar <= last) for first, last in spans]
             missing[self._slots_like(examples)] = ~np.any(covered, axis=0)[:, None, None]
         return missing
 
     @cached_property
     def is_off_air(self) -> np.ndarray:
-        """For each slot. Before or after its rows, where the settings say that means zero."""
+        """Flags the slots before the first row or after the last, if these are set to mean zero."""
         source, flags = self.rows.source, np.zeros(self.shape, bool)
         if "zero" not in (source.before_first_row, source.after_last_row):
             return flags
         days, calendar = self.rows.days, self.calendar[:, None]
-        for spans, examples in self.rows.feeds:
+        for spans, examples in self.rows.file_groups:
             first, last = np.min(spans), np.max(spans)
             if self.rows.cell_columns and not source.is_long:  # each cell has a span of its own
                 dated = pd.Series(days).mask(days == NO_DAY).groupby(self.cells.codes)
@@ -154,7 +148,7 @@ class Layout:
             day = int(self.calendar[index])
             absent = np.flatnonzero(self._absent_parts[index] & (self._cell_of_part == cell))
             examples = (int(np.argmax(self._parts == part)) for part in absent[:3])
-            names = ", ".join(self._describe(row, self._part_columns) for row in examples)
+            names = ", ".join(self.describe(row, self._part_columns) for row in examples)
             names += f" and {len(absent) - 3} more" if len(absent) > 3 else ""
             message = f"has no row for {names} on {date.fromordinal(day)}. Add it, {mend}"
             yield Fault(day, MISSING, f"{self.rows.label} {message}")
@@ -172,21 +166,21 @@ class Layout:
             return flags
         if not rows.is_itemised:
             slots = pd.Series(self._parts * (self._spare + 1) + self._slots)
-            return slots.duplicated().to_numpy() & self._is_placed
+            return slots.duplicated().to_numpy() & self.is_placed
 
-        # Whole rows are compared only where a hash of what is read already is repeated.
+        # Comparing whole rows is slow, so first find suspects by a hash of the parsed columns.
         hashes = self._slots.astype(np.int64)
         names = [rows.column(name).codes for name in rows.name_columns]
         for part in (*names, *(values.view(np.int64) for values in amounts)):
             hashes *= HASH_MULTIPLIER
             hashes += part
-        matters = self._is_placed & np.any([values != 0 for values in amounts], axis=0)
+        matters = self.is_placed & np.any([values != 0 for values in amounts], axis=0)
         ordered = hashes[matters]
         ordered.sort()
         if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
             suspects = np.flatnonzero(matters & pd.Series(hashes).isin(repeated))
-            cells = rows.sheet.cells.iloc[suspects]
-            flags[suspects] = cells.set_axis(range(cells.shape[1]), axis=1).duplicated()
+            frame = rows.sheet.frame.iloc[suspects]
+            flags[suspects] = frame.set_axis(range(frame.shape[1]), axis=1).duplicated()
         return flags | self._is_in_second_file
 
     def repeat_faults(self, flags: np.ndarray) -> Iterator[Fault]:
@@ -199,7 +193,7 @@ class Layout:
             elif rows.is_itemised:
                 what = f" is the same as an earlier row. Delete it, {mend}"
             elif rows.source.sum_over:
-                part = self._describe(position, self._part_columns)
+                part = self.describe(position, self._part_columns)
                 what = f": {part} has more than one row for this date. Keep one, {mend}"
             else:
                 what = (
@@ -207,7 +201,7 @@ class Layout:
                     f"them apart in `panel` or this source's `sum_over`, {mend}"
                 )
             yield self.fault(REPEATED, position, what)
-        yield from self.further(REPEATED, positions)
+        yield from self.further_faults(REPEATED, positions)
 
     @cached_property
     def _first_file(self) -> np.ndarray:
@@ -216,18 +210,18 @@ class Layout:
 
     @cached_property
     def _is_in_second_file(self) -> np.ndarray:
-        """Exports that overlap may differ, since platforms restate recent days."""
+        """Flags rows whose slot an earlier file has too, even if the figures were restated."""
         if not self.rows.sheet.files:
             return np.zeros(len(self._slots), bool)
-        return self._is_placed & (self.rows.sheet.file_numbers > self._first_file[self._slots])
+        return self.is_placed & (self.rows.sheet.file_numbers > self._first_file[self._slots])
 
     @cached_property
     def _parts(self) -> np.ndarray:
         """For each row, a number for its cell and its values under `sum_over`."""
         parts = self.cells.codes.astype(np.int64)
-        for cells in map(self.rows.column, self.rows.source.sum_over):
-            codes = pd.factorize(cells.text.map(name_key))[0][cells.codes]
-            parts = pd.factorize(parts * len(cells.distinct) + codes)[0]
+        for column in map(self.rows.column, self.rows.source.sum_over):
+            codes = pd.factorize(column.text.map(name_key))[0][column.codes]
+            parts = pd.factorize(parts * len(column.distinct) + codes)[0]
         return parts
 
     @property
@@ -242,7 +236,7 @@ class Layout:
 
     @cached_property
     def _absent_parts(self) -> np.ndarray:
-        """Shape (date, part). Once a part has appeared, a total without it is too small."""
+        """(date, part): flags a part that has no row on a date after its first."""
         source = self.rows.source
         if not source.sum_over or source.missing_rows == "zero" or self._parts_are_orders:
             return np.zeros((self.shape[0], 0), bool)
@@ -253,69 +247,17 @@ class Layout:
                 f"{limit:,}. If they need not all have every date, set `missing_rows: zero`."
             )
         present = np.zeros((self.shape[0], n_parts), bool)
-        present[self._dates[self._is_placed], self._parts[self._is_placed]] = True
+        present[self._dates[self.is_placed], self._parts[self.is_placed]] = True
         return np.logical_or.accumulate(present) & ~present
 
     @property
     def _parts_are_orders(self) -> bool:
-        """Unlike regions, none of the first date's come back on the second."""
-        first, second = (self._parts[self._is_placed & (self._dates == n)] for n in (0, 1))
+        """Whether parts are one-offs, like order ids: none is on both of the first two dates."""
+        first, second = (self._parts[self.is_placed & (self._dates == n)] for n in (0, 1))
         return bool(len(first) and len(second)) and not np.isin(first, second).any()
 
-    def _describe(self, position: int, columns: list[str]) -> str:
+    def describe(self, position: int, columns: list[str]) -> str:
         return " and ".join(f"{name} '{self.rows.column(name)[position]}'" for name in columns)
-
-    def _too_wide(self) -> Iterator[Fault]:
-        flags = np.zeros(len(self._slots), bool)
-        flags[list(self.rows.sheet.too_wide)] = True
-        positions = self.by_date(flags & self._is_placed)
-        yield from (self.fault(None, position, TOO_WIDE) for position in positions[:MAX_LISTED])
-        yield from self.further(None, positions)
-
-    def _off_days(self) -> Iterator[Fault]:
-        positions = self.by_date(self._is_off_day)
-        for position in positions[:MAX_LISTED]:
-            day, first = map(date.fromordinal, (self.rows.days[position], self.calendar[0]))
-            message = f"{day} is a {day:%A}, but weeks start on a {first:%A}. Mend the date."
-            yield Fault(day.toordinal(), None, f"{self.rows.sheet.place(position)}: {message}")
-        yield from self.further(None, positions)
-
-    def _unknown_labels(self) -> Iterator[Fault]:
-        source = self.rows.source
-        known = {name_key(name) for name in (*self.channels, *source.ignore_channels)}
-        for label, name in enumerate(self.rows.labels.names if source.is_long else ()):
-            if name_key(name) in known or not self.counts[..., label].any():
-                continue
-            positions = self.by_date(self.rows_of([(label, True)]))
-            if name:
-                what = (
-                    f": '{name}' is not a channel. {suggest(name, self.channels)} Or add it to "
-                    "`channels`, or to this source's `rules` or `ignore_channels`."
-                )
-                yield self.fault(None, positions[0], what)
-                continue
-            columns = label_columns(source)
-            codes = pd.DataFrame({c: self.rows.column(c).codes[positions] for c in columns})
-            for position in positions[~codes.duplicated()][:MAX_LISTED]:
-                what = (
-                    f": {self._describe(position, columns)} belongs to no channel. "
-                    "Add a rule for it to this source's `rules`."
-                )
-                yield self.fault(None, position, what)
-
-    def _second_currency(self) -> Iterator[Fault]:
-        for name in filter(self.rows.sheet.has, CURRENCY_COLUMNS):
-            cells = self.rows.column(name)
-            codes, currencies = pd.factorize(cells.text.str.upper())
-            is_named = cells.rows_where(cells.text.str.fullmatch("[A-Za-z]{3}"))
-            positions = self.by_date(self._is_placed & is_named)
-            used = codes[cells.codes[positions]]
-            if len(other := np.flatnonzero(used != used[:1])):
-                what = (
-                    f", column '{name}': {currencies[used[other[0]]]} follows "
-                    f"{currencies[used[0]]}. Convert the amounts to one currency."
-                )
-                yield self.fault(None, positions[other[0]], what)
 
 
 def runs(flags: np.ndarray) -> list[tuple[int, int, int]]:

@@ -31,7 +31,7 @@ NOT_GIVEN = (*DASHES, "", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "Non
 class FileEntries(NamedTuple):
     by_id: dict[str, Entry]
     running: list[str]  # ids of tests whose results are not due yet
-    unread: list[str]  # ids of faulty studies that came too late for the cut-off
+    unread: list[str]  # ids of faulty studies, skipped since they were reported after the cut-off
 
 
 def read_experiments(project: Project, today: date, cut_off: date = date.max) -> FileEntries:
@@ -39,7 +39,7 @@ def read_experiments(project: Project, today: date, cut_off: date = date.max) ->
     if file_format is None:
         return FileEntries({}, [], [])
     sheet = read_sheet(project.path(file_format.path), file_format, "id")
-    if len(sheet.cells) > MAX_ROWS:
+    if len(sheet.frame) > MAX_ROWS:
         raise InputError(f"{file_format.path} is over the limit of {MAX_ROWS:,} rows.")
     if panel := project.settings.panel:
         sheet = _with_cells(sheet, panel)
@@ -54,8 +54,8 @@ def _with_cells(sheet: Sheet, panel: Sequence[str]) -> Sheet:
         tested = _cells_from_panel_columns(sheet, panel)
     if tested is None:
         return sheet
-    replaced = [label for label in sheet.cells.columns if name_key(label) in ("cell", "cells")]
-    return replace(sheet, cells=sheet.cells.drop(columns=replaced).assign(cells=tested))
+    replaced = [label for label in sheet.frame.columns if name_key(label) in ("cell", "cells")]
+    return replace(sheet, frame=sheet.frame.drop(columns=replaced).assign(cells=tested))
 
 
 def _cells_from_panel_columns(sheet: Sheet, panel: Sequence[str]) -> pd.Series | None:
@@ -65,7 +65,7 @@ def _cells_from_panel_columns(sheet: Sheet, panel: Sequence[str]) -> pd.Series |
         return None
     if len(columns) == 1:
         return columns[0]
-    return pd.Series([_combinations(row) for row in zip(*columns, strict=True)], sheet.cells.index)
+    return pd.Series([_combinations(row) for row in zip(*columns, strict=True)], sheet.frame.index)
 
 
 def _combinations(lists: Sequence[str]) -> str:
@@ -87,34 +87,34 @@ def _unless_everywhere(text: str) -> str:
 def entries_in(
     sheet: Sheet, channels: Sequence[str], today: date = date.max, cut_off: date = date.max
 ) -> FileEntries:
-    """Every fault is refused by id, unless its study was reported between `cut_off` and `today`."""
+    """A faulty study is refused by its id, unless it was reported between `cut_off` and `today`."""
     given = {name: sheet.column(name) if sheet.has(name) else "" for name in COLUMNS}
-    cells = pd.DataFrame(given, dtype=object)
-    cells = cells.mask(cells.isin(NOT_GIVEN), None)
-    dates = parse_dates(cells[list(DATE_COLUMNS)].stack().dropna(), sheet.format)
-    numbers = parse_numbers({name: cells[name].dropna() for name in NUMBER_COLUMNS}, sheet)
+    frame = pd.DataFrame(given, dtype=object)
+    frame = frame.mask(frame.isin(NOT_GIVEN), None)
+    dates = parse_dates(frame[list(DATE_COLUMNS)].stack().dropna(), sheet.format)
+    numbers = parse_numbers({name: frame[name].dropna() for name in NUMBER_COLUMNS}, sheet)
 
     def value(number: Any, name: str) -> Any:
-        cell = cells[name][number]
+        raw = frame[name][number]
         if name in TEXT_COLUMNS:
-            return _channel(str(cell), channels) if name == "channel" else str(cell)
-        parsed = dates[cell] if name in DATE_COLUMNS else numbers[name][number]
+            return _channel(str(raw), channels) if name == "channel" else str(raw)
+        parsed = dates[raw] if name in DATE_COLUMNS else numbers[name][number]
         if pd.isna(parsed):
             form = "YYYY-MM-DD" if name in DATE_COLUMNS else "a number"
-            raise InputError(f"`{name}` is '{cell}'. Write it as {form}.")
+            raise InputError(f"`{name}` is '{raw}'. Write it as {form}.")
         return parsed
 
     def is_later(number: Any, day: date) -> bool:
-        if reported_on := dates.get(cells["reported_on"][number]):
+        if reported_on := dates.get(frame["reported_on"][number]):
             return reported_on > day
         end, cooldown_weeks = (
-            dates.get(cells["end"][number]),
+            dates.get(frame["end"][number]),
             numbers["cooldown_weeks"].get(number, 0),
         )
         return end is not None and (day - end).days < 7 * cooldown_weeks
 
     found, problems = FileEntries({}, [], []), []
-    for name, rows in cells.groupby(cells["id"].fillna("").map(str), sort=False):
+    for name, rows in frame.groupby(frame["id"].fillna("").map(str), sort=False):
         is_due = not is_later(rows.index[0], today)
         if not is_due and rows["lift"].isna().all():
             found.running.append(str(name))
@@ -168,7 +168,7 @@ def _refuse_misspelt_columns(sheet: Sheet, columns: Sequence[str]) -> None:
     """Columns of the user's own are welcome, but a near miss would silently lose its values."""
     known = {name_key(name) for name in COLUMNS}
     absent = {name_key(name): name for name in columns if not sheet.has(name)}
-    for label in sheet.cells.columns:
+    for label in sheet.frame.columns:
         near = get_close_matches(name_key(label), absent, n=1, cutoff=0.85)
         near += [key for key in absent if key in name_key(label).split()]
         near += [key for key in absent if key.startswith(f"{name_key(label)} ")]

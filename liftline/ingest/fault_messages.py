@@ -1,4 +1,4 @@
-"""What is wrong with a row's value, and the mend. Each follows the row's place in a message."""
+"""Messages about a row's value and how to mend it. Each follows the file and row number."""
 
 from liftline.cells import SEPARATOR, WHOLE_BUSINESS, cell_key
 from liftline.errors import suggest
@@ -8,7 +8,7 @@ from liftline.ingest.validation import LARGEST_VALUE
 from liftline.ingest.variables import Variable
 
 
-def bad_value(check: str, variable: Variable, rows: SourceRows, cell: object, value: float) -> str:
+def bad_value(check: str, variable: Variable, rows: SourceRows, raw: object, value: float) -> str:
     if check == "values_are_finite":
         return f": {value:g} is beyond ±{LARGEST_VALUE:g}. Put the figure in."
     if check == "spend_is_not_negative":
@@ -20,9 +20,9 @@ def bad_value(check: str, variable: Variable, rows: SourceRows, cell: object, va
             f": spend is {value:,.2f}. Mend it, or set `negative_spend: net` on this source "
             "to take a credit from the spend before it."
         )
-    if cell != "":
+    if raw != "":
         text = ", or list the column in `categories`" if variable.role == "control" else ""
-        return f": '{cell}' is not a number. Put the figure in{text}."
+        return f": '{raw}' is not a number. Put the figure in{text}."
     zero = ", or set `blank_spend: zero` on this source" if variable.is_media else ""
     return f" is blank. Fill it in{zero}."
 

@@ -22,7 +22,7 @@ from liftline.ingest.schedule_rows import (
 from liftline.ingest.text_controls import Levels, level_key
 from liftline.model.dataset import Dataset
 from liftline.names import name_key
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 from liftline.readers.numbers import parse_numbers
 from liftline.readers.sheet import Sheet, read_sheet
 from liftline.results.future import CALENDAR, FILE, GIVEN_BY, levels_of
@@ -33,7 +33,7 @@ ROUNDING = 1.001  # by which the cells' amounts may exceed their total
 
 
 def read_future(project: Project, data: Dataset) -> pd.DataFrame:
-    """As `with_given` takes it. A blank is NaN."""
+    """Known spend and controls, a column each, indexed by `GIVEN_BY`. A blank is NaN."""
     settings = project.settings
     parts = [_from_calendar(settings, data)] if settings.holidays or settings.events else []
     if settings.future is not None:
@@ -42,26 +42,29 @@ def read_future(project: Project, data: Dataset) -> pd.DataFrame:
 
 
 def refuse_unknown_levels(project: Project, controls: Mapping[str, Levels]) -> None:
-    """A dataset lacks its reference levels, so `read_future` would take any new text for them."""
+    """Refuse a level of a text control that is in the future file but not in the history.
+
+    `read_future` cannot: a `Dataset` omits the reference level, so new text would pass for it.
+    """
     if not controls or (file := project.settings.future) is None:
         return
     sheet = read_sheet(project.path(file.path), file, project.settings.date)
     problems = [
-        f"{file.path}, row {row}, column '{name}': the data has no level '{cell}', so its effect "
-        f"is not known. {suggest(str(cell), levels.names)}"
+        f"{file.path}, row {row}, column '{name}': the data has no level '{level}', so its effect "
+        f"is not known. {suggest(str(level), levels.names)}"
         for name, levels in controls.items()
         if sheet.has(name)
-        for cells in [sheet.column(name).drop_duplicates()]
-        for row, cell in cells[~_level_keys(cells).isin(map(level_key, levels.names))].items()
-        if cell != ""
+        for column in [sheet.column(name).drop_duplicates()]
+        for row, level in column[~_level_keys(column).isin(map(level_key, levels.names))].items()
+        if level != ""
     ]
     if problems:
         raise InputError(*problems)
 
 
-def _level_keys(cells: pd.Series) -> pd.Series:
-    codes, labels = labels_of(Cells.of(cells))
-    return labels.map(level_key).take(codes).set_axis(cells.index)
+def _level_keys(column: pd.Series) -> pd.Series:
+    codes, labels = labels_of(CodedColumn.of(column))
+    return labels.map(level_key).take(codes).set_axis(column.index)
 
 
 def _from_calendar(settings: Settings, data: Dataset) -> pd.DataFrame:
@@ -81,16 +84,16 @@ def _from_calendar(settings: Settings, data: Dataset) -> pd.DataFrame:
 def _from_file(project: Project, file: FileFormat, data: Dataset) -> pd.DataFrame:
     settings = project.settings
     sheet = read_sheet(project.path(file.path), file, settings.date)
-    filled = {name: cells[cells != ""] for name, cells in _columns(sheet, settings).items()}
+    filled = {name: column[column != ""] for name, column in _columns(sheet, settings).items()}
     levels = {name: own for name in filled if (own := levels_of(name, data.control_names))}
-    figures = {name: cells for name, cells in filled.items() if name not in levels}
+    figures = {name: column for name, column in filled.items() if name not in levels}
     numbers = parse_numbers(figures, sheet)
-    spend = {name: cells for name, cells in figures.items() if name in settings.channels}
+    spend = {name: column for name, column in figures.items() if name in settings.channels}
     problems = amount_problems(sheet, spend, numbers) + [
-        f"{file.path}, row {row}, column '{name}': '{cell}' is not a number."
-        for name, cells in figures.items()
+        f"{file.path}, row {row}, column '{name}': '{value}' is not a number."
+        for name, column in figures.items()
         if name in data.control_names
-        for row, cell in cells[~np.isfinite(numbers[name])].items()
+        for row, value in column[~np.isfinite(numbers[name])].items()
     ]
     for name, own in levels.items():
         keys = _level_keys(filled[name])
@@ -114,7 +117,7 @@ def _from_file(project: Project, file: FileFormat, data: Dataset) -> pd.DataFram
 
 
 def _columns(sheet: Sheet, settings: Settings) -> dict[str, pd.Series]:
-    """By the name of their channel or control."""
+    """The file's columns of spend and controls, by the name of their channel or control."""
     path = sheet.format.path
     names = {name: name for name in (*settings.channels, *settings.controls)}
     names |= {channel.spend: name for name, channel in settings.channels.items()}
@@ -124,23 +127,23 @@ def _columns(sheet: Sheet, settings: Settings) -> dict[str, pd.Series]:
     others += filter(None, [settings.population, settings.value_column, *settings.organic])
     others += [settings.date, settings.target, "", *cell_columns(sheet, settings.panel)]
     ignored = set(map(name_key, others)) - set(by_key)
-    columns = [column for column in sheet.cells.columns if name_key(column) not in ignored]
+    columns = [column for column in sheet.frame.columns if name_key(column) not in ignored]
     # A column of figures under another name is probably misspelt. One of words is a note.
     columns = [c for c in columns if name_key(c) in by_key or _has_figures(sheet.column(c))]
     if unknown := [column for column in columns if name_key(column) not in by_key]:
         raise InputError(
             *(f"{path}: '{c}' is no channel or control. {suggest(c, list(names))}" for c in unknown)
         )
-    cells = {by_key[name_key(column)]: sheet.column(column) for column in columns}
-    if len(cells) < len(columns):
+    by_name = {by_key[name_key(column)]: sheet.column(column) for column in columns}
+    if len(by_name) < len(columns):
         raise InputError(f"{path} has two columns for one channel. Keep one.")
-    return cells
+    return by_name
 
 
 def _total_problems(
     path: str, spend: pd.DataFrame, weeks: pd.Series, cells: pd.Series, data: Dataset
 ) -> list[str]:
-    """Where a week's amounts by cell cannot stand beside its amount for the whole business."""
+    """Spend by cell that exceeds the week's total, or that is given for a national channel."""
     problems = []
     for channel, amounts in spend.items():
         by_cell = amounts[cells != NO_CELL].dropna()
@@ -156,5 +159,5 @@ def _total_problems(
     return problems
 
 
-def _has_figures(cells: pd.Series) -> bool:
-    return bool(cells.astype(str).str.fullmatch(r"\W*\d[\d\W]*").any())
+def _has_figures(column: pd.Series) -> bool:
+    return bool(column.astype(str).str.fullmatch(r"\W*\d[\d\W]*").any())

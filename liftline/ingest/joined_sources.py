@@ -13,13 +13,13 @@ from liftline.config.settings import Settings
 from liftline.errors import InputError
 from liftline.fingerprint import fingerprint
 from liftline.ingest import notes
-from liftline.ingest.date_coverage import Layout
-from liftline.ingest.joining import Held, first_weekday, variables_by_file
+from liftline.ingest.date_coverage import DateCoverage
+from liftline.ingest.joining import VariablesByFile, first_weekday, variables_by_file
 from liftline.ingest.known_names import refuse_unknown_cells
 from liftline.ingest.panel import Panel
-from liftline.ingest.source_content import Origin
+from liftline.ingest.source_content import SourceContent
 from liftline.ingest.source_rows import SourceRows
-from liftline.ingest.source_values import Readings
+from liftline.ingest.source_values import SourceValues
 from liftline.ingest.text_controls import Levels
 from liftline.ingest.validation import (
     Fault,
@@ -29,7 +29,7 @@ from liftline.ingest.validation import (
     by_great_expectations,
 )
 from liftline.ingest.variables import Variable, variables_of
-from liftline.ingest.weekly_table import Weekly, refuse_too_large
+from liftline.ingest.weekly_table import WeeklyTable, refuse_too_large
 from liftline.storage.project import Project
 from liftline.weeks import WEEK, WEEKS_PER_YEAR, last_day, week_of, week_range
 
@@ -51,22 +51,22 @@ class Sources:
     @classmethod
     def open(cls, project: Project, today: date) -> "Sources":
         """Files and queries are read afresh, but interpreted again only if they have changed."""
-        settings, origins = project.settings, []
+        settings, contents = project.settings, []
         problems: list[str] = []
         for source in settings.sources:
             with _collecting(problems):
-                origins.append((source, Origin.of(project, source)))
-        digest = fingerprint(*(origin.digest for _, origin in origins))
-        names = tuple(name for _, origin in origins for name in origin.parts)
+                contents.append((source, SourceContent.of(project, source)))
+        digest = fingerprint(*(content.digest for _, content in contents))
+        names = tuple(name for _, content in contents for name in content.grids_by_file)
         key = (project.folder, settings.model_dump_json(), today, digest, names)
         if not problems and (unchanged := _last_opened.get(key)):
             return unchanged
         _last_opened.clear()
 
         files = []
-        for source, origin in origins:
+        for source, content in contents:
             with _collecting(problems):
-                files.append(SourceRows(settings, source, origin, today))
+                files.append(SourceRows(settings, source, content, today))
         with _collecting(problems):
             weekday = first_weekday(files, settings)
         settled = today - timedelta(days=1 + settings.settle_days)
@@ -88,27 +88,35 @@ class Sources:
     @property
     def notes(self) -> list[str]:
         """What was left out and why, and what may be amiss."""
-        readings, final_day = self._readings[0], last_day(self.last_week)
+        source_values, final_day = self._source_values[0], last_day(self.last_week)
         found = [
             *notes.left_out(self.files, self.first_week, self.last_week),
-            *notes.sums(readings),
-            *(note for read in readings for note in notes.gaps(read, final_day)),
+            *notes.sums(source_values),
+            *(note for values in source_values for note in notes.gaps(values, final_day)),
             *self.vanished_channels(self.last_week),
-            *(note for read in readings for note in notes.silent_cells(read, final_day)),
+            *(note for values in source_values for note in notes.silent_cells(values, final_day)),
         ]
         with suppress(InputError):  # a fault is reported by the weeks that it affects
-            weekly = self._weekly(self.last_week, by_comparison)
-            found += notes.doubtful_cells(readings, self.panel)
+            weekly = self._weekly_table(self.last_week, by_comparison)
+            found += notes.doubtful_cells(source_values, self.panel)
             found += [*notes.late_cells(weekly, self.panel), *notes.unmatched_exposure(weekly)]
         return found
 
     @property
     def text_controls(self) -> dict[str, Levels]:
-        return {v.name: levels for read in self._readings[0] for v, levels in read.levels.items()}
+        return {
+            v.name: levels
+            for values in self._source_values[0]
+            for v, levels in values.levels.items()
+        }
 
     def vanished_channels(self, week: date) -> list[str]:
         """A warning for each channel whose campaign rows stop before the end of `week`."""
-        return [note for read in self._readings[0] for note in notes.vanished(read, last_day(week))]
+        return [
+            note
+            for values in self._source_values[0]
+            for note in notes.vanished(values, last_day(week))
+        ]
 
     def runnable_week(self, day: date | None = None) -> date:
         """The week that holds `day`, or the last complete one, if there is the data to fit it."""
@@ -134,14 +142,14 @@ class Sources:
         return week
 
     def observations(self, week: date, judge: Judge = by_great_expectations) -> pd.DataFrame:
-        """The validated weekly table as of `week`. No later value has a part in it."""
-        return self._weekly(week, judge).table()
+        """The validated weekly table as of `week`. Later rows do not affect it."""
+        return self._weekly_table(week, judge).table()
 
     def preview(self) -> pd.DataFrame:
-        """The table as of the last complete week, or else everything that stands in its way."""
+        """The table as of the last complete week, or an error that lists every problem."""
         try:
             return self.observations(self.last_week, by_comparison)
-        except InputError as error:  # too short a history, say, should not hide a bad cell
+        except InputError as error:  # too short a history, say, should not hide a bad value
             faults = (fault.message for fault in self._faults(self.last_week, by_comparison))
             raise InputError(*dict.fromkeys([*error.problems, *faults])) from None
 
@@ -150,48 +158,50 @@ class Sources:
         return ", ".join(file.label for file in self.files)
 
     def _faults(self, week: date, judge: Judge) -> list[Fault]:
-        readings, problems = self._readings
+        source_values, problems = self._source_values
         faults = [Fault(0, None, problem) for problem in problems]
         for file in self.files:
             # The newest week always fails, or a bad last date would quietly hold the results back.
             if week >= self.last_week or file.first_doubtful_day <= last_day(week).toordinal():
                 faults += [Fault(0, None, problem) for problem in file.problems]
-        return faults + [fault for read in readings for fault in read.faults(last_day(week), judge)]
+        return faults + [
+            fault for values in source_values for fault in values.faults(last_day(week), judge)
+        ]
 
     @cached_property
     def panel(self) -> Panel:
-        return _panel_of(self._held[0], self.settings)
+        return _panel_of(self._variables_by_file[0], self.settings)
 
     @cached_property
-    def _held(self) -> tuple[Held, list[str]]:
+    def _variables_by_file(self) -> tuple[VariablesByFile, list[str]]:
         return variables_by_file(self.files, self.settings)
 
     @cached_property
-    def _readings(self) -> tuple[list[Readings], list[str]]:
-        held, problems = self._held[0], list(self._held[1])
-        readings: list[Readings] = []
+    def _source_values(self) -> tuple[list[SourceValues], list[str]]:
+        by_file, problems = self._variables_by_file[0], list(self._variables_by_file[1])
+        source_values: list[SourceValues] = []
         with _collecting(problems):
             n_weeks = min((self.last_week - self.first_week).days // 7 + 1, MAX_WEEKS)
-            n_variables = sum(map(len, held.values()))
+            n_variables = sum(map(len, by_file.values()))
             refuse_too_large(self.settings, len(self.panel.cells), n_weeks, n_variables)
-            for file, variables in held.items():
+            for file, variables in by_file.items():
                 with _collecting(problems):
                     span = self.first_week, last_day(self.last_week)
-                    readings += _read(file, variables, self.panel, *span)
+                    source_values += _read_values(file, variables, self.panel, *span)
             refuse_unknown_cells(self.settings, self.panel.names)
-        return readings, problems
+        return source_values, problems
 
-    def _weekly(self, week: date, judge: Judge) -> Weekly:
+    def _weekly_table(self, week: date, judge: Judge) -> WeeklyTable:
         week = self.runnable_week(week)
         if faults := self._faults(week, judge):
             raise ValidationFailed(faults)
         weeks = week_range(self.first_week, week)
-        weekly = Weekly.of(self.settings, self.panel, self._readings[0], weeks)
+        weekly = WeeklyTable.of(self.settings, self.panel, self._source_values[0], weeks)
         if problems := [*self._nothing_to_fit(weekly), *weekly.problems]:
             raise InputError(*problems)
         return weekly
 
-    def _nothing_to_fit(self, weekly: Weekly) -> Iterator[str]:
+    def _nothing_to_fit(self, weekly: WeeklyTable) -> Iterator[str]:
         if not np.ptp(weekly.values[self.settings.target, "target"].sum(axis=0)):
             yield (
                 f"{self._labels}: '{self.settings.target}' is the same every week, "
@@ -209,39 +219,38 @@ def _collecting(problems: list[str]) -> Iterator[None]:
         problems += error.problems
 
 
-def _panel_of(held: Held, settings: Settings) -> Panel:
+def _panel_of(by_file: VariablesByFile, settings: Settings) -> Panel:
     if not settings.panel:
         return Panel.whole_business(settings)
     target = variables_of(settings)[0]
-    for file, variables in held.items():
+    for file, variables in by_file.items():
         if target in variables and len(file.cell_columns) == len(settings.panel):
             return Panel.of(settings, file, target)
-    raise InputError()  # what the target lacks has been said, and no other source can be judged
+    raise InputError()  # no message: the target's missing columns are reported already
 
 
-def _read(
+def _read_values(
     file: SourceRows, variables: list[Variable], panel: Panel, first: date, last: date
-) -> Iterator[Readings]:
+) -> Iterator[SourceValues]:
     if variables and first <= last:
         is_national = all(variable.national for variable in variables)
         if not is_national and (problems := list(panel.unnamed_columns(file))):
             raise InputError(*problems)
-        channels = [channel.spend for channel in panel.settings.channels.values()]
         last = min(last, first + MAX_WEEKS * WEEK - timedelta(days=1))
-        yield Readings(Layout(file, first, last, channels, panel), variables)
+        yield SourceValues(DateCoverage(file, first, last, panel), variables)
 
 
 def _other_problems(files: list[SourceRows], settings: Settings, settled: date) -> list[str]:
-    """Where the sources cannot be joined: the faults of each on its own, to be mended in one go."""
-    held, problems = variables_by_file(files, settings)
+    """Each source's own faults, so that a user whose sources cannot be joined sees them all."""
+    by_file, problems = variables_by_file(files, settings)
     if len(files) < len(settings.sources):
         problems = []  # the columns may be in the source that could not be read
-    for file, variables in held.items():
+    for file, variables in by_file.items():
         problems += file.problems
         first, last = file.first_day, min(file.last_day, settled)
         if file.days_per_row == 7:
             first = week_of(first + timedelta(days=6), file.weekday)
         with _collecting(problems):
-            for read in _read(file, variables, _panel_of(held, settings), first, last):
-                problems += [fault.message for fault in read.faults(last, by_comparison)]
+            for values in _read_values(file, variables, _panel_of(by_file, settings), first, last):
+                problems += [fault.message for fault in values.faults(last, by_comparison)]
     return list(dict.fromkeys(problems))

@@ -16,18 +16,21 @@ from liftline.weeks import WEEKDAYS
 
 CURRENCY_IN_HEADER = re.compile(r"\(([A-Z]{3})\)$")
 
-type Held = dict[SourceRows, list[Variable]]
+type VariablesByFile = dict[SourceRows, list[Variable]]
 
 
-def variables_by_file(files: list[SourceRows], settings: Inputs) -> tuple[Held, list[str]]:
-    """Each file's variables, and the problems. One that several files hold is their sum."""
-    held: Held = {file: [] for file in files}
+def variables_by_file(
+    files: list[SourceRows], settings: Inputs
+) -> tuple[VariablesByFile, list[str]]:
+    """Each file's variables, and any problems. A variable in several files is their sum."""
+    by_file: VariablesByFile = {file: [] for file in files}
     problems: list[str] = []
     holders_of: dict[tuple[str, str], list[SourceRows]] = {}
     for variable in variables_of(settings):
         holders = [file for file in files if file.holds(variable)]
         lacking = [] if holders else files
-        # Platforms use the same names for their figures, and frequency is of one row's reach.
+        # Platforms share column names, so a channel's measures are taken from the files with its
+        # spend. Frequency multiplies reach row by row, so it comes from the files with the reach.
         beside = holders_of.get((variable.name, "reach" if variable.times else "spend"), [])
         if variable.label and beside and (variable.times or set(holders) & set(beside)):
             lacking, holders = [file for file in beside if file not in holders], beside
@@ -46,15 +49,15 @@ def variables_by_file(files: list[SourceRows], settings: Inputs) -> tuple[Held, 
             holders_of[variable.name, variable.role] = holders
             problems += _reach_problems(holders, variable)
             for file in holders:
-                held[file].append(variable)
+                by_file[file].append(variable)
     problems = problems or [
         f"{file.label} holds none of the columns in {SETTINGS_FILE}. "
         "Name them there, or remove it from `sources`."
-        for file, own in held.items()
-        if not own
+        for file, variables in by_file.items()
+        if not variables
     ]
-    problems += _panel_problems(held, settings) if settings.panel else []
-    return held, [*problems, *_shared_columns(held), *_currency_problems(held)]
+    problems += _panel_problems(by_file, settings) if settings.panel else []
+    return by_file, [*problems, *_shared_columns(by_file), *_currency_problems(by_file)]
 
 
 def _reach_problems(files: list[SourceRows], variable: Variable) -> Iterator[str]:
@@ -67,12 +70,12 @@ def _reach_problems(files: list[SourceRows], variable: Variable) -> Iterator[str
         )
 
 
-def _panel_problems(held: Held, settings: Inputs) -> Iterator[str]:
+def _panel_problems(by_file: VariablesByFile, settings: Inputs) -> Iterator[str]:
     """The target is by cell. A channel is by cell or national, with all of its figures."""
     first_use: dict[str, tuple[bool, str]] = {}
-    for file, own in held.items():
+    for file, variables in by_file.items():
         absent = [name for name in settings.panel if name not in file.cell_columns]
-        for variable in own:
+        for variable in variables:
             is_national = bool(variable.national) or not file.cell_columns
             if absent and (variable.role == "target" or (variable.is_media and not is_national)):
                 yield (
@@ -96,7 +99,7 @@ def _panel_problems(held: Held, settings: Inputs) -> Iterator[str]:
 
 
 def _are_meant_to_add_up(files: list[SourceRows], variable: Variable) -> bool:
-    """Such as two search engines' campaigns, which the settings put in one channel."""
+    """Whether the settings put several exports in one channel, such as two search engines'."""
     return (
         all(file.source.is_long for file in files)
         and len({file.digest for file in files}) == len(files)
@@ -104,14 +107,14 @@ def _are_meant_to_add_up(files: list[SourceRows], variable: Variable) -> bool:
     )
 
 
-def _shared_columns(held: Held) -> list[str]:
+def _shared_columns(by_file: VariablesByFile) -> list[str]:
     problems = []
-    for file, own in held.items():
-        uses = Counter(name_key(variable.column) for variable in own)
+    for file, variables in by_file.items():
+        uses = Counter(name_key(variable.column) for variable in variables)
         problems += [
             f"{file.label}: '{variable.column}' is `{variable.role}` for '{variable.name}', and "
             "has another use too. Give each channel a column of its own."
-            for variable in own
+            for variable in variables
             if variable.label
             and variable.role != "spend"
             and not file.source.is_long
@@ -120,10 +123,10 @@ def _shared_columns(held: Held) -> list[str]:
     return problems
 
 
-def _currency_problems(held: Held) -> list[str]:
+def _currency_problems(by_file: VariablesByFile) -> list[str]:
     by_currency = {
         match[1]: f"'{column}' in {file.label}"
-        for file, variables in held.items()
+        for file, variables in by_file.items()
         for variable in variables
         for column in file.factors(variable)
         if variable.role == "spend" and (match := CURRENCY_IN_HEADER.search(column))

@@ -11,8 +11,8 @@ from liftline.errors import suggest
 from liftline.ingest.date_coverage import runs
 from liftline.ingest.panel import Panel
 from liftline.ingest.source_rows import SourceRows
-from liftline.ingest.source_values import Readings
-from liftline.ingest.weekly_table import Weekly
+from liftline.ingest.source_values import SourceValues
+from liftline.ingest.weekly_table import WeeklyTable
 from liftline.readers.totals import MAY_BE_TOTAL
 from liftline.weeks import WEEK, WEEKS_PER_QUARTER, last_day
 
@@ -72,36 +72,36 @@ def _if_off_air(file: SourceRows, verb: str, setting: str) -> str:
     return f" If the campaigns in {file.label} {verb} then, set its `{setting}: zero`."
 
 
-def vanished(read: Readings, until: date) -> Iterator[str]:
+def vanished(source: SourceValues, until: date) -> Iterator[str]:
     """Channels whose rows stop early: they may have paused, or their export may have."""
-    per_week = 7 // read.rows.days_per_row
-    for variable, has_rows in read.dates_with_rows(until).items():
+    per_week = 7 // source.rows.days_per_row
+    for variable, has_rows in source.dates_with_rows(until).items():
         dated = np.flatnonzero(has_rows)
         a_week_on = dated + per_week
         # Not one that merely skips the same days as a week before, such as Sundays.
         if len(dated) and np.any((a_week_on > dated[-1]) & (a_week_on < len(has_rows))):
             yield (
-                f"{read.rows.label}: '{variable.column}' has no rows after "
-                f"{date.fromordinal(read.layout.calendar[dated[-1]])}, which counts as no "
+                f"{source.rows.label}: '{variable.column}' has no rows after "
+                f"{date.fromordinal(source.coverage.calendar[dated[-1]])}, which counts as no "
                 "spend. If it was still running, export it again."
             )
 
 
-def gaps(read: Readings, until: date) -> Iterator[str]:
+def gaps(source: SourceValues, until: date) -> Iterator[str]:
     """Dates that count as no spend only because campaign rows lack them."""
-    rows, layout = read.rows, read.layout
+    rows, coverage = source.rows, source.coverage
     if not rows.source.is_long:
         return
-    is_empty = ~layout.counts.any(axis=(1, 2)) & ~layout.is_off_air.all(axis=(1, 2))
-    if len(empty := layout.calendar[is_empty]):
+    is_empty = ~coverage.counts.any(axis=(1, 2)) & ~coverage.is_off_air.all(axis=(1, 2))
+    if len(empty := coverage.calendar[is_empty]):
         first, last = map(date.fromordinal, empty[[0, -1]])
         unit = "days" if rows.days_per_row == 1 else "weeks"
         yield (
             f"{rows.label}: {unit} without any row count as no spend "
             f"({len(empty):,}, from {first} to {last})."
         )
-    for variable, has_rows in read.dates_with_rows(until).items():
-        steps = np.diff(layout.calendar[has_rows])
+    for variable, has_rows in source.dates_with_rows(until).items():
+        steps = np.diff(coverage.calendar[has_rows])
         for period, days in PERIOD_DAYS.items():
             if rows.days_per_row == 1 and np.isin(steps, days).sum() > max(3, len(steps) / 2):
                 yield (
@@ -110,30 +110,30 @@ def gaps(read: Readings, until: date) -> Iterator[str]:
                 )
 
 
-def sums(readings: list[Readings]) -> Iterator[str]:
+def sums(source_values: list[SourceValues]) -> Iterator[str]:
     labels: dict[str, list[str]] = {}
-    for read in readings:
-        for variable in (v for v in read.variables if v.role == "spend"):
-            labels.setdefault(variable.name, []).append(read.rows.label)
+    for source in source_values:
+        for variable in (v for v in source.variables if v.role == "spend"):
+            labels.setdefault(variable.name, []).append(source.rows.label)
     for channel, files in labels.items():
         if len(files) > 1:
             yield f"'{channel}' is the sum of its rows in {' and '.join(files)}."
 
 
-def silent_cells(read: Readings, until: date) -> Iterator[str]:
-    """Cells that campaign rows have left out of the last week, though others go on."""
-    layout = read.layout
-    if not (read.rows.source.is_long and read.rows.cell_columns):
+def silent_cells(source: SourceValues, until: date) -> Iterator[str]:
+    """Cells that have no campaign rows in the last week, while other cells have."""
+    coverage = source.coverage
+    if not (source.rows.source.is_long and source.rows.cell_columns):
         return
-    recent = (until.toordinal() - 7 < layout.calendar) & (layout.calendar <= until.toordinal())
-    is_silent = layout.is_needed[recent].any(axis=0) & ~layout.counts[recent].any(axis=(0, 2))
-    if is_silent.any() and layout.counts[recent].any():
-        cells = _some([f"'{layout.cells.names[cell]}'" for cell in np.flatnonzero(is_silent)])
-        yield f"{read.rows.label}: the last week has no row of {cells}, which counts as no spend."
+    recent = (until.toordinal() - 7 < coverage.calendar) & (coverage.calendar <= until.toordinal())
+    is_silent = coverage.is_needed[recent].any(axis=0) & ~coverage.counts[recent].any(axis=(0, 2))
+    if is_silent.any() and coverage.counts[recent].any():
+        cells = _some([f"'{coverage.cells.names[cell]}'" for cell in np.flatnonzero(is_silent)])
+        yield f"{source.rows.label}: the last week has no row of {cells}, which counts as no spend."
 
 
-def doubtful_cells(readings: list[Readings], panel: Panel) -> Iterator[str]:
-    named = {cell_key(name) for read in readings for name in read.layout.cells.names}
+def doubtful_cells(source_values: list[SourceValues], panel: Panel) -> Iterator[str]:
+    named = {cell_key(name) for source in source_values for name in source.coverage.cells.names}
     for name in panel.settings.ignore_cells:
         if cell_key(name) not in named:
             yield f"`ignore_cells` names '{name}', which no row does. {suggest(name, panel.names)}"
@@ -145,7 +145,7 @@ def doubtful_cells(readings: list[Readings], panel: Panel) -> Iterator[str]:
             )
 
 
-def late_cells(weekly: Weekly, panel: Panel) -> Iterator[str]:
+def late_cells(weekly: WeeklyTable, panel: Panel) -> Iterator[str]:
     names, starts = list(weekly.cells), weekly.is_seen.argmax(axis=1)
     if late := [f"'{names[c]}' from {weekly.weeks[starts[c]]}" for c in np.flatnonzero(starts)]:
         yield f"A cell counts from its first whole week with a target: {_some(late)}."
@@ -160,7 +160,7 @@ def late_cells(weekly: Weekly, panel: Panel) -> Iterator[str]:
         )
 
 
-def unmatched_exposure(weekly: Weekly) -> Iterator[str]:
+def unmatched_exposure(weekly: WeeklyTable) -> Iterator[str]:
     """The longest stretch in which a channel has spend without exposure, and the reverse."""
     for name, channel in weekly.settings.channels.items():
         role = "reach" if channel.reach else "exposure"

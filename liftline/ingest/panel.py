@@ -1,4 +1,4 @@
-"""A panel's cells, as the target's source names them, and which of them each source's rows are of.
+"""A panel's cells, as the target's source names them, matched to each source's rows.
 
 A business without a panel is one cell.
 """
@@ -13,11 +13,11 @@ import numpy as np
 from liftline.cells import SEPARATOR, WHOLE_BUSINESS, cell_key
 from liftline.config.inputs import Inputs
 from liftline.errors import InputError
-from liftline.ingest.cell_names import Values, column_of
+from liftline.ingest.cell_names import CellValues, column_holding
 from liftline.ingest.source_rows import SourceRows
 from liftline.ingest.variables import Variable
 from liftline.names import name_key
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 from liftline.readers.dates import NO_DAY
 from liftline.readers.numbers import DASHES, NEVER
 
@@ -38,7 +38,7 @@ class SourceCells(NamedTuple):
 @dataclass(frozen=True)
 class Panel:
     settings: Inputs
-    cells: dict[str, Values]  # by name, sorted
+    cells: dict[str, CellValues]  # by name, sorted
     first_days: np.ndarray  # of each cell's target
     is_sparse: bool = False  # a day without a row had nothing to count
 
@@ -89,7 +89,7 @@ class Panel:
         codes, found = (
             rows.cells_named if axes else (np.broadcast_to(np.int32(0), len(rows.days)), [])
         )
-        positions: dict[Values, int] = {}
+        positions: dict[CellValues, int] = {}
         names: list[str] = []
         for values in (*needed, *found):
             if positions.setdefault(_key(values), len(positions)) == len(names):
@@ -106,11 +106,13 @@ class Panel:
         return SourceCells(codes, names, starts, is_stray, of_panel)
 
     def unnamed_columns(self, rows: SourceRows) -> Iterator[str]:
-        """Problems of a source that has a panel column under a name that the settings lack."""
+        """A problem for each panel column that the source seems to have under another name."""
         used = [*rows.source.sum_over, *rows.cell_columns.values()]
         for axis, name in enumerate(self.settings.panel):
             labels = (values[axis] for values in self.cells.values())
-            if name not in rows.cell_columns and (other := column_of(labels, rows.sheet, used)):
+            if name not in rows.cell_columns and (
+                other := column_holding(labels, rows.sheet, used)
+            ):
                 yield (
                     f"{rows.label} has no column '{name}', but '{other}' holds its values. Set "
                     f"`panel: {{{name}: {other}}}` on this source, or if its figures are national "
@@ -118,20 +120,20 @@ class Panel:
                 )
 
 
-def _is_a_name(values: Values) -> bool:
+def _is_a_name(values: CellValues) -> bool:
     return all(key not in ("", WHOLE_BUSINESS) for key in _key(values))
 
 
-def _key(values: Values) -> Values:
+def _key(values: CellValues) -> CellValues:
     return tuple(map(name_key, values))
 
 
-def _is_blank(cells: Cells) -> np.ndarray:
-    return cells.rows_where(cells.text.str.strip().str.lower().isin(NO_VALUE))
+def _is_blank(column: CodedColumn) -> np.ndarray:
+    return column.rows_where(column.text.str.strip().str.lower().isin(NO_VALUE))
 
 
-def _refuse_collisions(rows: SourceRows, found: list[Values]) -> None:
-    by_key: dict[Values, Values] = {}
+def _refuse_collisions(rows: SourceRows, found: list[CellValues]) -> None:
+    by_key: dict[CellValues, CellValues] = {}
     for values in found:
         if (other := by_key.setdefault(cell_key(SEPARATOR.join(values)), values)) != values:
             raise InputError(

@@ -43,7 +43,7 @@ def read_plan_file(
     """
     data, date_names = usual.data, (date_column, *DATE_COLUMNS)
     sheet = _sheet(path, file_format, ("channel", *date_names))
-    if sheet.cells.empty:
+    if sheet.frame.empty:
         raise InputError(f"{file_format.path} has no rows. Add each channel's spend.")
     dated_by, cells = next(filter(sheet.has, date_names), None), row_cells(sheet, panel, data.cells)
     rows = _long_rows(sheet, data) if sheet.has("channel") else _wide_rows(sheet, data, cells)
@@ -65,7 +65,7 @@ def read_plan_file(
 
 
 def _counted_once(rows: pd.DataFrame, path: str, data: Dataset) -> pd.DataFrame:
-    """A channel's rows by cell, which its totals only repeat; or a national channel's totals."""
+    """Drop a channel's totals where it has rows by cell. A national channel keeps its totals."""
     is_total = rows["cell"] == NO_CELL
     is_national = rows["channel"].map(lambda channel: data.channels[channel] in data.national)
     by_week = [rows["channel"].to_numpy(), rows["week"].to_numpy()]
@@ -78,7 +78,7 @@ def _counted_once(rows: pd.DataFrame, path: str, data: Dataset) -> pd.DataFrame:
 def _problems(
     rows: pd.DataFrame, weeks: list[date], is_dated: bool, data: Dataset
 ) -> Iterator[str]:
-    """Each follows the file's name."""
+    """Repeated or missing rows. Each message is appended to the file's name."""
     for row, repeat in rows[rows.duplicated(["channel", "cell", "week"])].iterrows():
         per_week = f" in the week of {repeat['week']}" if is_dated else ""
         by_cell = f", or name their cells in a `{CELL_COLUMN}` column" * (len(data.cells) > 1)
@@ -139,21 +139,21 @@ def _wide_rows(sheet: Sheet, data: Dataset, cells: pd.Series) -> pd.DataFrame:
     return pd.concat(pd.DataFrame({"channel": j, "spend": a}) for j, a in enumerate(amounts))
 
 
-def _amounts(sheet: Sheet, cells: dict[str, pd.Series]) -> dict[str, pd.Series]:
-    numbers = parse_numbers(cells, sheet)
-    if problems := amount_problems(sheet, cells, numbers):
+def _amounts(sheet: Sheet, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    numbers = parse_numbers(columns, sheet)
+    if problems := amount_problems(sheet, columns, numbers):
         raise InputError(*problems)
     return numbers
 
 
 def _channel_positions(sheet: Sheet, names: tuple[str, ...]) -> pd.Series:
     known = {name_key(name): position for position, name in enumerate(names)}
-    cells = sheet.column("channel").map(lambda cell: str(cell).removeprefix("'"))
+    given = sheet.column("channel").map(lambda text: str(text).removeprefix("'"))
     problems = [
-        f"{sheet.format.path}, row {row}: there is no channel '{cell}'. {suggest(cell, names)}"
-        for row, cell in cells.drop_duplicates().items()
-        if name_key(cell) not in known
+        f"{sheet.format.path}, row {row}: there is no channel '{text}'. {suggest(text, names)}"
+        for row, text in given.drop_duplicates().items()
+        if name_key(text) not in known
     ]
     if problems:
         raise InputError(*problems)
-    return cells.map(lambda cell: known[name_key(cell)])
+    return given.map(lambda text: known[name_key(text)])

@@ -1,4 +1,4 @@
-"""What the rows of a plan or of the future file are of: their weeks, cells and amounts."""
+"""Reading the weeks, cells and amounts of rows, for both plan files and the future file."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -19,13 +19,13 @@ NO_CELL = -1  # the whole business
 
 
 def row_weeks(sheet: Sheet, column: str, data: Dataset) -> pd.Series:
-    cells = sheet.column(column)
-    days = parse_dates(cells, sheet.format, is_calendar=True)
+    values = sheet.column(column)
+    days = parse_dates(values, sheet.format, is_calendar=True)
     weeks: dict[int, date] = {}
-    for row, cell in cells.items():
-        if (day := days[cell]) is None:
+    for row, value in values.items():
+        if (day := days[value]) is None:
             raise InputError(
-                f"{sheet.format.path}, row {row}, column '{column}': '{cell}' is not a date. "
+                f"{sheet.format.path}, row {row}, column '{column}': '{value}' is not a date. "
                 "Write it as YYYY-MM-DD."
             )
         weeks[row] = week_of(day, data.first_week.weekday())
@@ -38,7 +38,7 @@ def cell_columns(sheet: Sheet, panel: Sequence[str]) -> list[str]:
 
 def row_cells(sheet: Sheet, panel: Sequence[str], cells: Sequence[str]) -> pd.Series:
     """Positions in `cells`, from a `cell` column or the panel's own. A blank is `NO_CELL`."""
-    rows = sheet.cells.index
+    rows = sheet.frame.index
     if not (columns := cell_columns(sheet, panel)):
         return pd.Series(NO_CELL, rows)
     labels = (labels_of(sheet.coded(column)) for column in columns)
@@ -56,16 +56,16 @@ def row_cells(sheet: Sheet, panel: Sequence[str], cells: Sequence[str]) -> pd.Se
 
 
 def amount_problems(
-    sheet: Sheet, cells: Mapping[str, pd.Series], numbers: Mapping[str, pd.Series]
+    sheet: Sheet, columns: Mapping[str, pd.Series], numbers: Mapping[str, pd.Series]
 ) -> list[str]:
-    """Of cells that should be spend, given what `parse_numbers` made of them."""
+    """A problem for each value that is not spend. `numbers` are the `columns` once parsed."""
     return [
         f"{sheet.format.path}, row {row}, column '{name}': "
-        + (f"'{cell}' is not an amount of spend" if cell != "" else "it is blank")
+        + (f"'{value}' is not an amount of spend" if value != "" else "it is blank")
         + ". Write a number from 0 up."
-        for name, own in cells.items()
-        for is_amount in [numbers[name].loc[own.index].between(0, np.inf, "left")]
-        for row, cell in own[~is_amount | own.astype(str).str.contains("%")].items()
+        for name, column in columns.items()
+        for is_amount in [numbers[name].loc[column.index].between(0, np.inf, "left")]
+        for row, value in column[~is_amount | column.astype(str).str.contains("%")].items()
     ]
 
 

@@ -26,12 +26,12 @@ MAX_FILES = 10_000
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Its digest is known before its rows are interpreted, which costs far more."""
+class SourceContent:
+    """A source before it is parsed. Its digest shows cheaply whether it has changed."""
 
     label: str  # its name in messages
     digest: str
-    parts: dict[str, Callable[[], list[Grid]]]  # by file
+    grids_by_file: dict[str, Callable[[], list[Grid]]]
 
     @classmethod
     def of(cls, project: Project, source: Source) -> Self:
@@ -56,14 +56,14 @@ class Origin:
                 "Sum it by day and channel."
             )
         digest = fingerprint(*map(file_digest, paths.values()))
-        parts = {name: partial(read_grids, path, name) for name, path in paths.items()}
-        return cls(pattern, digest, dict(parts))
+        grids_by_file = {name: partial(read_grids, path, name) for name, path in paths.items()}
+        return cls(pattern, digest, dict(grids_by_file))
 
     def read(self, source: Source, date_column: str, needed: list[str]) -> Sheet:
         """The files' rows, one below another. A `needed` column must be in all of them or none."""
         sheets: list[Sheet] = []
         problems: list[str] = []
-        for name, grids in self.parts.items():
+        for name, grids in self.grids_by_file.items():
             try:
                 sheets.append(
                     find_table(grids(), source.model_copy(update={"path": name}), date_column)
@@ -82,12 +82,12 @@ class Origin:
             raise InputError(*problems)
         if len(sheets) == 1:
             return sheets[0]
-        refuse_too_large(self.label, sum(len(sheet.cells) for sheet in sheets))
+        refuse_too_large(self.label, sum(len(sheet.frame) for sheet in sheets))
         return replace(_stack(sheets), format=source)
 
 
 def _matching_files(folder: Path, pattern: str) -> dict[str, Path]:
-    """By name. Only `*` and `?` are wildcards, and a file of the very name comes first."""
+    """The files by name. Only `*` and `?` are wildcards, and an exact name wins over them."""
     pattern_path = Path(pattern).expanduser()
     if not {"*", "?"} & set(pattern) or (folder / pattern_path).exists():
         return {pattern: folder / pattern_path}
@@ -101,7 +101,7 @@ def _matching_files(folder: Path, pattern: str) -> dict[str, Path]:
 
 
 def _matching_objects(url: str) -> dict[str, Path]:
-    """Local copies, by URL, under the same rules."""
+    """Local copies of the S3 objects, by URL, matched as files are."""
     named = S3Path.parse(url)
     try:
         is_pattern = {"*", "?"} & set(url) and not named.exists()
@@ -128,9 +128,9 @@ def _stack(sheets: list[Sheet]) -> Sheet:
     spelling: dict[str, str] = {}
     frames = []
     for sheet in sheets:
-        labels = pd.Series([spelling.setdefault(name_key(n), n) for n in sheet.cells.columns])
+        labels = pd.Series([spelling.setdefault(name_key(n), n) for n in sheet.frame.columns])
         repeat = labels.groupby(labels).cumcount()
-        frames.append(sheet.cells.set_axis(pd.MultiIndex.from_arrays([labels, repeat]), axis=1))
+        frames.append(sheet.frame.set_axis(pd.MultiIndex.from_arrays([labels, repeat]), axis=1))
     starts = list(accumulate(map(len, frames[:-1]), initial=0))
     return Sheet(
         sheets[0].format,

@@ -12,12 +12,12 @@ import pandas as pd
 from liftline.cells import SEPARATOR, cell_key
 from liftline.config.inputs import Inputs, Source
 from liftline.errors import InputError
-from liftline.ingest.campaigns import Labels, label_columns, label_rows
-from liftline.ingest.cell_names import Values, cells_named
-from liftline.ingest.source_content import Origin
+from liftline.ingest.campaigns import ChannelLabels, label_columns, label_rows
+from liftline.ingest.cell_names import CellValues, cells_named
+from liftline.ingest.source_content import SourceContent
 from liftline.ingest.variables import Variable, variables_of
 from liftline.names import name_key
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 from liftline.readers.dates import NO_DAY, TIME_OF_DAY, parse_days
 from liftline.readers.numbers import NumberColumn
 from liftline.readers.sheet import MAX_LISTED, Sheet
@@ -29,18 +29,20 @@ CONSTANT = re.compile(r"\d*\.?\d+(e[-+]?\d+)?")  # a factor under `multiply`
 WEEK_ENDING = re.compile(r"\b(week ?)?end(ing|s|ed)?\b|^w/e\b")
 
 
-class Feed(NamedTuple):
-    """Files that carry on from one another."""
+class FileGroup(NamedTuple):
+    """Files that continue the same series, such as one platform's monthly exports."""
 
     spans: list[tuple[int, int]]  # each file's first and last day
-    examples: list[int] | None = None  # a row of each of their channels and cells, if not of all
+    examples: list[int] | None = None  # a row for each channel and cell in them; None for all
 
 
 class SourceRows:
     """Days are ordinals. A row that is not data, or has no readable date, has `NO_DAY`."""
 
-    def __init__(self, settings: Inputs, source: Source, origin: Origin, today: date) -> None:
-        self.source, self.label, self.digest = source, origin.label, origin.digest
+    def __init__(
+        self, settings: Inputs, source: Source, content: SourceContent, today: date
+    ) -> None:
+        self.source, self.label, self.digest = source, content.label, content.digest
         self._today, self._ignored_cells = today.toordinal(), settings.ignore_cells
         self.date_column = source.date or settings.date
         variables = variables_of(settings)
@@ -53,12 +55,12 @@ class SourceRows:
         ]
         renamed = {name_key(name): column for name, column in source.panel.items()}
         panel = {name: renamed.get(name_key(name), name) for name in settings.panel}
-        self.sheet = origin.read(source, self.date_column, [*own, *wanted, *panel.values()])
+        self.sheet = content.read(source, self.date_column, [*own, *wanted, *panel.values()])
         self.column = self.sheet.coded
         # The panel's columns that it has, with their names here.
         self.cell_columns = {name: here for name, here in panel.items() if self.sheet.has(here)}
         _require_columns(self.sheet, [self.date_column, *own])
-        if self.sheet.cells.empty:
+        if self.sheet.frame.empty:
             raise InputError(f"{self.label} has no rows. Add its history.")
 
         dates = self.column(self.date_column)
@@ -79,21 +81,26 @@ class SourceRows:
         self.labels = (
             label_rows(source, self.column, len(self.days), aliases)
             if source.is_long
-            else Labels(np.zeros(len(self.days), np.int32), [""], [], set())
+            else ChannelLabels(np.zeros(len(self.days), np.int32), [""], [], set())
         )
 
-    def amounts(self, name: str) -> Cells:
+    def amounts(self, name: str) -> CodedColumn:
+        """A column of figures, or a constant factor under `multiply`."""
         if self.sheet.has(name):
-            return Cells.of_amounts(self.sheet.column(name))
-        return Cells(np.zeros(len(self.sheet.cells), np.int32), pd.Series([float(name)]))
+            return CodedColumn.of_amounts(self.sheet.column(name))
+        return CodedColumn(np.zeros(len(self.sheet.frame), np.int32), pd.Series([float(name)]))
 
     @cached_property
     def first_day(self) -> date:
-        return date.fromordinal(max(min(first for first, _ in spans) for spans, _ in self.feeds))
+        return date.fromordinal(
+            max(min(first for first, _ in spans) for spans, _ in self.file_groups)
+        )
 
     @cached_property
     def last_day(self) -> date:
-        return date.fromordinal(min(max(last for _, last in spans) for spans, _ in self.feeds))
+        return date.fromordinal(
+            min(max(last for _, last in spans) for spans, _ in self.file_groups)
+        )
 
     @property
     def weekday(self) -> int:
@@ -107,7 +114,7 @@ class SourceRows:
         spans = {}
         for number, rows in enumerate(np.split(self.days, starts[1:])):
             if self.source.is_long and self.dates[0] <= self._today < self.dates[-1]:
-                # A slip in the year must not pass off the days up to it as having had no spend.
+                # Ignore future dates: after a mistyped year, the gap would count as no spend.
                 rows = np.where(rows > self._today, NO_DAY, rows)
             if rows.any():
                 last = int(rows.max()) + self.days_per_row - 1
@@ -116,11 +123,11 @@ class SourceRows:
         return spans
 
     @cached_property
-    def cells_named(self) -> tuple[np.ndarray, list[Values]]:
+    def cells_named(self) -> tuple[np.ndarray, list[CellValues]]:
         return cells_named(self.sheet, self.cell_columns.values(), self.days)
 
     @cached_property
-    def feeds(self) -> list[Feed]:
+    def file_groups(self) -> list[FileGroup]:
         """Each set of files that share a channel in a cell.
 
         A folder may hold one platform's months, or several platforms or regions. In the second
@@ -128,20 +135,20 @@ class SourceRows:
         """
         source = self.source
         if not self.sheet.files or not source.is_long or source.missing_rows == "zero":
-            return [Feed(list(self.file_spans.values()))]
+            return [FileGroup(list(self.file_spans.values()))]
         cells, found = self.cells_named if self.cell_columns else (0, [()])
         n_labels = len(self.labels.names)
         streams = np.where(self.days == NO_DAY, -1, cells * n_labels + self.labels.codes)
         starts = [start for _, start in self.sheet.files]
         by_file = np.split(streams, starts[1:])
-        feeds: list[tuple[list[tuple[int, int]], dict[int, int]]] = []
+        file_groups: list[tuple[list[tuple[int, int]], dict[int, int]]] = []
         for number, span in self.file_spans.items():
             firsts = pd.Series(by_file[number]).drop_duplicates()
             spans, rows = [span], {s: starts[number] + row for row, s in firsts.items() if s >= 0}
-            for feed in [feed for feed in feeds if feed[1].keys() & rows.keys()]:
-                feeds.remove(feed)
-                spans, rows = spans + feed[0], rows | feed[1]
-            feeds.append((spans, rows))
+            for group in [group for group in file_groups if group[1].keys() & rows.keys()]:
+                file_groups.remove(group)
+                spans, rows = spans + group[0], rows | group[1]
+            file_groups.append((spans, rows))
 
         ignored_cells = set(map(cell_key, self._ignored_cells))
         ignored_labels = set(map(self.labels.position, source.ignore_channels))
@@ -149,8 +156,8 @@ class SourceRows:
             [cell_key(SEPARATOR.join(values)) not in ignored_cells for values in found],
             [label not in ignored_labels for label in range(n_labels)],
         ).ravel()
-        used = [feed for feed in feeds if is_used[list(feed[1])].any()] or feeds
-        return [Feed(spans, list(rows.values())) for spans, rows in used]
+        used = [group for group in file_groups if is_used[list(group[1])].any()] or file_groups
+        return [FileGroup(spans, list(rows.values())) for spans, rows in used]
 
     @cached_property
     def is_itemised(self) -> bool:
@@ -167,7 +174,7 @@ class SourceRows:
     @property
     def names(self) -> list[str]:
         """What a variable's `column` may match."""
-        columns = [*self.sheet.cells.columns, *self.source.multiply]
+        columns = [*self.sheet.frame.columns, *self.source.multiply]
         return list(filter(None, [*self.labels.names, *columns]))
 
     def factors(self, variable: Variable) -> tuple[str, ...]:
@@ -191,24 +198,24 @@ class SourceRows:
         return len(factors) > 1 or self.sheet.has(factors[0])  # a product's columns are required
 
     def assigns(self, variable: Variable) -> bool:
-        """The settings, not the file, put rows in this channel."""
+        """Whether a rule or `channel` puts rows in this channel, rather than the file's labels."""
         return self.labels.position(variable.label) in self.labels.assigned
 
     @property
     def name_columns(self) -> list[str]:
-        """Those that say what a row is about."""
+        """The columns that identify a row: its channel, campaign, cell or part under `sum_over`."""
         names = [*label_columns(self.source), *self.source.sum_over, *self.cell_columns.values()]
-        campaigns = filter(CAMPAIGN_COLUMN.fullmatch, self.sheet.cells.columns)
+        campaigns = filter(CAMPAIGN_COLUMN.fullmatch, self.sheet.frame.columns)
         return [*names, *campaigns] if self.source.is_long else names
 
     def _data_rows(self, variables: list[Variable]) -> np.ndarray:
-        source, columns = self.source, list(self.sheet.cells.columns)
-        cells = [self.column(name) for name in self.name_columns]
+        source, columns = self.source, list(self.sheet.frame.columns)
+        name_columns = [self.column(name) for name in self.name_columns]
         # Google Ads puts "Total: Account" in the first column, whichever that is.
         first = (
             [self.column(columns[0])] if source.is_long and columns.count(columns[0]) == 1 else []
         )
-        is_data = ~labelled_totals(cells + first, len(self.sheet.cells))
+        is_data = ~labelled_totals(name_columns + first, len(self.sheet.frame))
 
         @cache
         def amounts() -> list[NumberColumn]:
@@ -219,16 +226,16 @@ class SourceRows:
             held = filter(self.sheet.has, (self._factors_of(name)[0] for name in summed))
             return [NumberColumn.read(name, self.amounts(name), source.decimal) for name in held]
 
-        named = [*cells, self.column(self.date_column)]
+        named = [*name_columns, self.column(self.date_column)]
         is_data[unlabelled_totals(self.sheet, named, amounts, is_data)] = False
-        return is_data & ~subtotals(cells, amounts, self.days, is_data)
+        return is_data & ~subtotals(name_columns, amounts, self.days, is_data)
 
     @property
     def problems(self) -> list[str]:
-        """Of the rows that have no readable date."""
-        positions, cells = self._undated, self.column(self.date_column)
+        """A problem for each row that has no readable date."""
+        positions, dates = self._undated, self.column(self.date_column)
         problems = [
-            f"{self.sheet.place(position)}, column '{self.date_column}': '{cells[position]}' is "
+            f"{self.sheet.place(position)}, column '{self.date_column}': '{dates[position]}' is "
             "not a date. Write it as YYYY-MM-DD, or delete the row if it holds totals, units or a "
             "note."
             for position in positions[:MAX_LISTED]
@@ -239,7 +246,7 @@ class SourceRows:
 
     @cached_property
     def first_doubtful_day(self) -> int:
-        """The earliest that a row without a date can be of. Only a sorted file gives a bound."""
+        """The earliest day that an undated row could belong to: any, unless the file is sorted."""
         if not len(self._undated):
             return date.max.toordinal()
         dated = np.flatnonzero(self.days)
@@ -265,7 +272,9 @@ class SourceRows:
         if not (name := next(filter(self.sheet.has, END_COLUMNS), None)):
             return None
         # Read beside the dates, which settle the order of day and month for both.
-        both = Cells.of(pd.concat([self.sheet.column(name), self.sheet.column(self.date_column)]))
+        both = CodedColumn.of(
+            pd.concat([self.sheet.column(name), self.sheet.column(self.date_column)])
+        )
         return parse_days(both, self.sheet.format)[both.codes[: len(self.days)]]
 
     def _days_per_row(self) -> int:

@@ -6,14 +6,15 @@ so a week takes only what was there by its last day.
 
 from collections.abc import Iterator
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from liftline.ingest import fault_messages as explanations
-from liftline.ingest.date_coverage import Layout
+from liftline.ingest import fault_messages
+from liftline.ingest.date_coverage import DateCoverage
+from liftline.ingest.row_faults import row_faults
 from liftline.ingest.source_rows import SourceRows
 from liftline.ingest.text_controls import MAX_LEVELS, Levels, level_name
 from liftline.ingest.validation import LARGEST_VALUE, Fault, Judge
@@ -24,39 +25,39 @@ from liftline.readers.sheet import MAX_LISTED
 type Marks = tuple[str, ...]  # the decimal mark of each column
 
 
-class Summary(NamedTuple):
-    """Of one column's values in each slot of the layout."""
+class SlotSummary(NamedTuple):
+    """One column's rows, summarised for each (date, cell, label)."""
 
     total: np.ndarray
-    unreadable: np.ndarray
+    unreadable: np.ndarray  # flags a blank or text
     lowest: np.ndarray
     highest: np.ndarray
 
-    def of_label(self, label: int) -> "Summary":
-        return Summary(*(part[..., label] for part in self))
+    def of_label(self, label: int) -> "SlotSummary":
+        return SlotSummary(*(part[..., label] for part in self))
 
 
-class Readings:
-    def __init__(self, layout: Layout, variables: list[Variable]) -> None:
-        self.layout, self.variables = layout, variables
-        self.rows: SourceRows = layout.rows
+class SourceValues:
+    def __init__(self, coverage: DateCoverage, variables: list[Variable]) -> None:
+        self.coverage, self.variables = coverage, variables
+        self.rows: SourceRows = coverage.rows
         self._label = {v: self.rows.labels.position(v.label) or 0 for v in variables}
-        # (date, cell). A national figure may stand in the rows of a place that is no cell.
-        is_no_cell = layout.cells.starts == NEVER
-        self._is_used = {v: layout.is_needed | (is_no_cell & bool(v.national)) for v in variables}
+        # (date, cell). A national figure may be in rows whose region is not one of the cells.
+        is_no_cell = coverage.cells.starts == NEVER
+        self._is_used = {v: coverage.is_needed | (is_no_cell & bool(v.national)) for v in variables}
         self._columns, self.levels = self._read_columns()
         self._summary = cache(self._summarise)
         self._faults = cache(lambda marks, judge: list(self._find_faults(marks, judge)))
 
     def faults(self, until: date, judge: Judge) -> list[Fault]:
         marks, doubts = self._marks(until)
-        dated = (*self.layout.faults, *self._faults(marks, judge))
+        dated = (*self._row_faults, *self._faults(marks, judge))
         return [Fault(0, None, doubt) for doubt in doubts] + [
             fault for fault in dated if fault.day <= until.toordinal()
         ]
 
     def weekly(self, until: date) -> Iterator[tuple[Variable, np.ndarray]]:
-        """(cell, week) for a span that has no faults. A text control gives its levels so far."""
+        """Each variable's (cell, week) values, given no faults. A text control has one a level."""
         marks = self._marks(until)[0]
         for variable in self.variables:
             if variable not in self.levels:
@@ -72,7 +73,7 @@ class Readings:
 
     def is_national(self, variable: Variable) -> bool:
         is_whole = bool(variable.national) or not self.rows.cell_columns
-        return bool(self.layout.panel.settings.panel) and variable.is_media and is_whole
+        return bool(self.coverage.panel.settings.panel) and variable.is_media and is_whole
 
     def column_of(self, variable: Variable) -> str:
         """Its name in messages."""
@@ -80,15 +81,19 @@ class Readings:
         return f"{variable.column}' of '{variable.label}" if is_shared else variable.column
 
     def dates_with_rows(self, until: date) -> dict[Variable, np.ndarray]:
-        """For each channel, flags for the dates in the layout's calendar up to `until`."""
-        has_rows = self.layout.counts[self.layout.calendar <= until.toordinal()].any(axis=1)
+        """For each channel, flags for the dates up to `until` on which it has rows."""
+        has_rows = self.coverage.counts[self.coverage.calendar <= until.toordinal()].any(axis=1)
         return {v: has_rows[:, self._label[v]] for v in self.variables if v.role == "spend"}
 
-    def _by_week(self, variable: Variable, summary: Summary, until: date) -> np.ndarray:
-        dates = slice(self.layout.calendar.searchsorted(until.toordinal(), "right"))
+    @cached_property
+    def _row_faults(self) -> list[Fault]:
+        return row_faults(self.coverage)
+
+    def _by_week(self, variable: Variable, summary: SlotSummary, until: date) -> np.ndarray:
+        dates = slice(self.coverage.calendar.searchsorted(until.toordinal(), "right"))
         values, how = summary.total, variable.aggregation
         if how != "sum" and (variable.role == "reach" or not self.rows.source.is_long):
-            counts = self.layout.counts[..., self._label[variable]]
+            counts = self.coverage.counts[..., self._label[variable]]
             extremes = {"min": summary.lowest, "max": summary.highest}
             values = np.where(counts, extremes.get(how, values / counts.clip(1)), 0)
         values = np.where(self._is_used[variable], values, 0)[dates]
@@ -102,7 +107,7 @@ class Readings:
     def _weighted_by_target(
         self, variable: Variable, means: np.ndarray, marks: Marks, until: date
     ) -> np.ndarray:
-        """So that a week's target times its value is the money in its rows."""
+        """Value per unit, weighted by the target so that their product is the week's revenue."""
         target = next((v for v in self.variables if v.role == "target"), None)
         if target is None or target.aggregation != "sum":
             return means
@@ -116,7 +121,7 @@ class Readings:
         return choose_marks(list(self._columns.values()), self.rows.sheet, until.toordinal())
 
     def _rows_of(self, variables: list[Variable], where: np.ndarray | bool = True) -> np.ndarray:
-        return self.layout.rows_of((self._label[v], self._is_used[v] & where) for v in variables)
+        return self.coverage.rows_of((self._label[v], self._is_used[v] & where) for v in variables)
 
     def _read_columns(self) -> tuple[dict[str, NumberColumn], dict[Variable, Levels]]:
         source = self.rows.source
@@ -129,11 +134,13 @@ class Readings:
             zeros: tuple[str, ...] = ()
             if all(variable.is_media for variable in variables):
                 zeros = (*DASHES, "") if source.blank_spend == "zero" else DASHES
-            when = np.where(self._rows_of(variables), self.rows.days, NEVER)
-            column = NumberColumn.read(name, self.rows.amounts(name), source.decimal, when, zeros)
+            row_days = np.where(self._rows_of(variables), self.rows.days, NEVER)
+            column = NumberColumn.read(
+                name, self.rows.amounts(name), source.decimal, row_days, zeros
+            )
             control, *others = variables
             may_be_text = control.role == "control" and name == control.column and not others
-            if may_be_text and (levels := Levels.of(column, when, control.is_text)):
+            if may_be_text and (levels := Levels.of(column, row_days, control.is_text)):
                 texts[control] = levels
             else:
                 columns[name] = column
@@ -149,15 +156,15 @@ class Readings:
                 first = first * other
         return first
 
-    def _summary_of(self, variable: Variable, marks: Marks) -> Summary:
+    def _summary_of(self, variable: Variable, marks: Marks) -> SlotSummary:
         return self._summary(self.rows.factors(variable), marks).of_label(self._label[variable])
 
-    def _summarise(self, factors: tuple[str, ...], marks: Marks) -> Summary:
+    def _summarise(self, factors: tuple[str, ...], marks: Marks) -> SlotSummary:
         return self._reduced(self._values(factors, marks))
 
-    def _reduced(self, values: np.ndarray) -> Summary:
-        reduce = self.layout.reduce
-        return Summary(
+    def _reduced(self, values: np.ndarray) -> SlotSummary:
+        reduce = self.coverage.reduce
+        return SlotSummary(
             reduce(np.add, values, 0.0),
             reduce(np.logical_or, np.isnan(values), False),
             reduce(np.fmin, values, np.nan),
@@ -166,20 +173,20 @@ class Readings:
 
     def _find_faults(self, marks: Marks, judge: Judge) -> Iterator[Fault]:
         """Validate each variable's dates by their worst cell, and then name the rows that fail."""
-        layout = self.layout
+        coverage = self.coverage
         amounts = [self._values((name,), marks) for name in self._columns]
-        is_repeated = layout.repeated_rows(amounts or [np.ones(len(self.rows.days))])
-        repeats = layout.reduce(np.logical_or, is_repeated, False)
+        is_repeated = coverage.repeated_rows(amounts or [np.ones(len(self.rows.days))])
+        repeats = coverage.reduce(np.logical_or, is_repeated, False)
         facts = [self._facts(variable, marks, repeats) for variable in self.variables]
         failing = judge(pd.concat(facts))
         failing = {name: flags.reshape(len(facts), -1, 1) for name, flags in failing.items()}
 
         if (dates := failing["no_date_is_missing"].any(axis=0)).any():
-            yield from layout.missing_faults(
+            yield from coverage.missing_faults(
                 dates & np.any([*map(self._missing, self.variables)], 0)
             )
         if failing["no_date_is_repeated"].any():
-            yield from layout.repeat_faults(is_repeated & self._rows_of(self.variables))
+            yield from coverage.repeat_faults(is_repeated & self._rows_of(self.variables))
         for check in ("values_are_numbers", "values_are_finite", "spend_is_not_negative"):
             for variable, dates in zip(self.variables, failing[check], strict=True):
                 if dates.any():
@@ -210,16 +217,16 @@ class Readings:
         return pd.DataFrame(facts)
 
     def _missing(self, variable: Variable) -> np.ndarray:
-        layout, label = self.layout, self._label[variable]
-        is_zero = layout.is_off_air[..., label] & (variable.role != "target")
+        coverage, label = self.coverage, self._label[variable]
+        is_zero = coverage.is_off_air[..., label] & (variable.role != "target")
         is_zero = (is_zero | (self.rows.source.missing_rows == "zero")) & variable.has_zero
-        return layout.is_missing[..., label] & layout.is_needed & ~is_zero
+        return coverage.is_missing[..., label] & coverage.is_needed & ~is_zero
 
     def _value_faults(
         self, check: str, variable: Variable, dates: np.ndarray, marks: Marks
     ) -> Iterator[Fault]:
         in_failing_dates, factors = self._rows_of([variable], dates), self.rows.factors(variable)
-        # A product is out of range as a whole, but unreadable in one of its cells.
+        # A product is out of range as a whole, but unreadable in one of its factors.
         for names in zip(factors) if check == "values_are_numbers" else [factors]:
             values = self._values(names, marks)
             is_bad = {
@@ -228,49 +235,51 @@ class Readings:
                 "spend_is_not_negative": (values < 0) & (values >= -LARGEST_VALUE),
             }[check]
             column = "' times '".join(names)
-            positions = self.layout.by_date(in_failing_dates & is_bad)
+            positions = self.coverage.by_date(in_failing_dates & is_bad)
             for position in positions[:MAX_LISTED]:
-                cell = self._columns[names[0]].cells[position]
-                what = explanations.bad_value(check, variable, self.rows, cell, values[position])
-                yield self.layout.fault(check, position, f", column '{column}'{what}")
-            yield from self.layout.further(check, positions, f" in column '{column}'")
+                raw = self._columns[names[0]].coded[position]
+                what = fault_messages.bad_value(check, variable, self.rows, raw, values[position])
+                yield self.coverage.fault(check, position, f", column '{column}'{what}")
+            yield from self.coverage.further_faults(check, positions, f" in column '{column}'")
 
     def _stray_faults(self, marks: Marks) -> Iterator[Fault]:
         """The first row of each unknown cell whose target or media would be lost."""
-        layout, is_lost = self.layout, np.zeros(len(self.rows.days), bool)
-        if not layout.cells.is_stray.any():
+        coverage, is_lost = self.coverage, np.zeros(len(self.rows.days), bool)
+        if not coverage.cells.is_stray.any():
             return
         for v in self.variables:
             if v.role == "target" or (v.is_media and not v.national):
-                is_stray = layout.rows_of([(self._label[v], layout.cells.is_stray)])
+                is_stray = coverage.rows_of([(self._label[v], coverage.cells.is_stray)])
                 is_lost |= is_stray & (np.abs(self._values(self.rows.factors(v), marks)) > 0)
-        positions = layout.by_date(is_lost)
-        is_first = ~pd.Series(layout.cells.codes[positions]).duplicated()
+        positions = coverage.by_date(is_lost)
+        is_first = ~pd.Series(coverage.cells.codes[positions]).duplicated()
         for position in positions[is_first][:MAX_LISTED]:
-            what = explanations.stray_cell(layout.cell_of(position), layout.panel.names, self.rows)
-            yield layout.fault(None, position, what)
+            what = fault_messages.stray_cell(
+                coverage.cell_of(position), coverage.panel.names, self.rows
+            )
+            yield coverage.fault(None, position, what)
 
     def _overlap_faults(
         self, variable: Variable, marks: Marks, is_repeated: np.ndarray
     ) -> Iterator[Fault]:
-        """The first row that shares its week and cell with another that reached people."""
-        layout, values = self.layout, self._values(self.rows.factors(variable), marks)
-        positions = layout.by_date(self._rows_of([variable]) & (values > 0) & ~is_repeated)
-        weeks = (self.rows.days - layout.calendar[0]) // 7
-        slots = pd.Series((weeks * layout.shape[1] + layout.cells.codes)[positions])
+        """The first row that gives a second reach for its week and cell: reach does not add up."""
+        coverage, values = self.coverage, self._values(self.rows.factors(variable), marks)
+        positions = coverage.by_date(self._rows_of([variable]) & (values > 0) & ~is_repeated)
+        weeks = (self.rows.days - coverage.calendar[0]) // 7
+        slots = pd.Series((weeks * coverage.shape[1] + coverage.cells.codes)[positions])
         for position in positions[slots.duplicated()][:1]:
-            yield layout.fault(None, position, explanations.overlapping_reach(variable))
+            yield coverage.fault(None, position, fault_messages.overlapping_reach(variable))
 
     def _level_faults(self, variable: Variable, levels: Levels) -> Iterator[Fault]:
-        cells, check = self.rows.column(variable.column), "values_are_numbers"
-        is_filled = cells.rows_where(cells.text != "")
-        for position in self.layout.by_date(levels.is_number)[:1]:
-            text = cells[int(np.argmax((levels.codes >= 0) & ~levels.is_number & is_filled))]
-            what = explanations.number_among_text(variable, cells[position], text)
-            yield self.layout.fault(check, position, what)
+        column, check = self.rows.column(variable.column), "values_are_numbers"
+        is_filled = column.rows_where(column.text != "")
+        for position in self.coverage.by_date(levels.is_number)[:1]:
+            text = column[int(np.argmax((levels.codes >= 0) & ~levels.is_number & is_filled))]
+            what = fault_messages.number_among_text(variable, column[position], text)
+            yield self.coverage.fault(check, position, what)
         for position in levels.first_rows[MAX_LEVELS:]:
-            what = explanations.too_many_levels(variable, cells[position])
-            yield self.layout.fault(None, position, what)
+            what = fault_messages.too_many_levels(variable, column[position])
+            yield self.coverage.fault(None, position, what)
 
 
 def _net_credits(spend: np.ndarray) -> np.ndarray:

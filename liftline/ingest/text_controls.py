@@ -1,7 +1,7 @@
 """A control that is text, as a flag for each of its levels but the commonest.
 
-Every week that can be run has seen the first year, so that year alone settles whether a column is
-text and which level the others are measured against. A level counts from its first row.
+Only the first year decides whether a column is text and which level is the reference. Every fit
+includes that year, so new rows cannot alter old weeks. A level counts from its first row.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from liftline.ingest.cell_names import first_rows, labels_of
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 from liftline.readers.numbers import DASHES, NEVER, NumberColumn
 from liftline.readers.totals import EVIDENCE_DAYS
 from liftline.results.future import LEVEL_MARK
@@ -21,9 +21,9 @@ MAX_LEVELS = 30
 BLANK = "(blank)"
 
 
-def level_key(cell: str) -> str:
+def level_key(text: str) -> str:
     """Unlike in a column's name, punctuation counts: grade `A-` is not `A`."""
-    return BLANK if cell in ("", *DASHES) else " ".join(cell.split()).casefold()
+    return BLANK if text in ("", *DASHES) else " ".join(text.split()).casefold()
 
 
 def level_name(control: str, level: str) -> str:
@@ -36,27 +36,27 @@ class Levels:
     names: list[str]  # in the order in which they first appear, up to one over the limit
     first_rows: np.ndarray
     reference: int
-    is_number: np.ndarray  # flags the rows that cast doubt on its being text
+    is_number: np.ndarray  # flags the rows that hold a number among the text
 
     @classmethod
-    def of(cls, column: NumberColumn, when: np.ndarray, is_text: bool) -> Self | None:
-        """None for a column of numbers. `when` dates each row, or is `NEVER` for one not used."""
-        cells, is_used = column.cells, when != NEVER
+    def of(cls, column: NumberColumn, row_days: np.ndarray, is_text: bool) -> Self | None:
+        """None for a column of numbers. `row_days` dates each row, or is `NEVER` if unused."""
+        coded, is_used = column.coded, row_days != NEVER
         reads = np.any([~np.isnan(values) for values in column.by_mark.values()], axis=0)
-        is_number = cells.rows_where(reads & (not is_text)) & is_used
-        is_early = when - EVIDENCE_DAYS < when.min()
+        is_number = coded.rows_where(reads & (not is_text)) & is_used
+        is_early = row_days - EVIDENCE_DAYS < row_days.min()
         if not is_used.any() or not (
-            is_text or _is_mostly_text(cells, is_number, is_used, is_early)
+            is_text or _is_mostly_text(coded, is_number, is_used, is_early)
         ):
             return None
 
         used = np.flatnonzero(is_used)
-        used = used[np.argsort(when[used], kind="stable")]
-        spelt, text = labels_of(cells)
+        used = used[np.argsort(row_days[used], kind="stable")]
+        spelt, text = labels_of(coded)
         own = pd.factorize(pd.factorize(text.map(level_key))[0][spelt[used]])[0]
-        codes = np.full(len(when), -1)
+        codes = np.full(len(row_days), -1)
         codes[used] = own
-        firsts = used[first_rows(own, when[used])[: MAX_LEVELS + 1]]
+        firsts = used[first_rows(own, row_days[used])[: MAX_LEVELS + 1]]
         names = [BLANK if level_key(name) == BLANK else name for name in text[spelt[firsts]]]
         counts = np.bincount(own[is_early[used]], minlength=len(names))[: len(names)]
         reference = min(range(len(names)), key=lambda at: (-counts[at], level_key(names[at])))
@@ -70,11 +70,11 @@ class Levels:
 
 
 def _is_mostly_text(
-    cells: Cells, is_number: np.ndarray, is_used: np.ndarray, is_early: np.ndarray
+    coded: CodedColumn, is_number: np.ndarray, is_used: np.ndarray, is_early: np.ndarray
 ) -> bool:
     """A mixed column is refused either way. This decides only which of its rows are blamed."""
     if is_number[is_used].all():
         return False
-    is_filled = cells.rows_where(~cells.text.isin(["", *DASHES])) & is_used
+    is_filled = coded.rows_where(~coded.text.isin(["", *DASHES])) & is_used
     judged = is_filled & is_early if (is_filled & is_early).any() else is_filled
     return bool(is_number[judged].sum() < judged.sum() / 2)

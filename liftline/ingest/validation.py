@@ -55,7 +55,7 @@ type Judge = Callable[[pd.DataFrame], dict[str, np.ndarray]]
 
 
 def by_great_expectations(facts: pd.DataFrame) -> dict[str, np.ndarray]:
-    """What a run must pass."""
+    """The verdicts that a run uses."""
     broken = rows_breaking(facts, {name: check.rule for name, check in INPUT_CHECKS.items()})
     return {name: np.isin(np.arange(len(facts)), rows) for name, rows in broken.items()}
 

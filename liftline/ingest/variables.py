@@ -6,7 +6,7 @@ from typing import NamedTuple
 from liftline.config.inputs import Aggregation, Channel, Inputs
 from liftline.names import name_key
 
-# Amounts of a cell's own, which cannot be repeated for others. Nothing recorded means 0.
+# Unlike a control, these cannot be copied from one cell to others. Nothing recorded means 0.
 MEDIA_ROLES = ("spend", "exposure", "reach", "frequency", "attributed", "organic")
 POSITIVE_ROLES = ("population", "value_per_unit")
 SIGNED_ROLES = ("target", "control", "attributed")
@@ -21,7 +21,7 @@ class Variable(NamedTuple):
     value_per_unit: float = 1
     times: str = ""  # a column to multiply each row by
     national: bool | None = None
-    is_text: bool = False  # whatever its cells look like
+    is_text: bool = False  # even if its values look like numbers
     is_summable: bool = True  # or else a week may have one row of it only
 
     @property
@@ -30,7 +30,7 @@ class Variable(NamedTuple):
 
     @property
     def has_zero(self) -> bool:
-        """No rows at all can stand for a value."""
+        """Whether a date without rows can be read as 0, as for a sum but not for a mean."""
         return self.aggregation == "sum" or self.role == "reach"
 
 

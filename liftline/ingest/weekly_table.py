@@ -15,7 +15,7 @@ from liftline.config.settings import Settings
 from liftline.errors import InputError
 from liftline.ingest.calendar import calendar_controls
 from liftline.ingest.panel import Panel
-from liftline.ingest.source_values import Readings
+from liftline.ingest.source_values import SourceValues
 from liftline.ingest.variables import POSITIVE_ROLES, Variable
 from liftline.weeks import last_day
 
@@ -27,7 +27,7 @@ type Key = tuple[str, str]  # a variable's name and role
 
 
 @dataclass(frozen=True)
-class Weekly:
+class WeeklyTable:
     settings: Settings
     weeks: list[date]
     cells: dict[str, tuple[str, ...]]  # those that have started, with their values in `panel`
@@ -37,7 +37,7 @@ class Weekly:
 
     @classmethod
     def of(
-        cls, settings: Settings, panel: Panel, readings: list[Readings], weeks: list[date]
+        cls, settings: Settings, panel: Panel, source_values: list[SourceValues], weeks: list[date]
     ) -> Self:
         is_seen = panel.starts(weeks[0])[:, None] <= [week.toordinal() for week in weeks]
         started = is_seen[:, -1]
@@ -45,14 +45,14 @@ class Weekly:
         is_seen = is_seen[started]
         values: dict[Key, np.ndarray] = {}
         places: dict[Key, str] = {}
-        for read in readings:
-            for variable, own in read.weekly(last_day(weeks[-1])):
+        for source in source_values:
+            for variable, own in source.weekly(last_day(weeks[-1])):
                 key = variable.name, variable.role
-                places[key] = f"{read.rows.label}, '{read.column_of(variable)}'"
-                if read.is_national(variable):
-                    figures = _one_figure(own, variable, read, weeks)
+                places[key] = f"{source.rows.label}, '{source.column_of(variable)}'"
+                if source.is_national(variable):
+                    figures = _one_figure(own, variable, source, weeks)
                 else:
-                    figures = np.where(is_seen, own[read.layout.cells.of_panel[started]], 0)
+                    figures = np.where(is_seen, own[source.coverage.cells.of_panel[started]], 0)
                 values[key] = figures + values.get(key, 0)
         if isinstance(worth := settings.value_per_unit, float):
             values["value_per_unit", "value_per_unit"] = worth * is_seen
@@ -74,7 +74,7 @@ class Weekly:
         return problems
 
     def _exposure(self, channel: str) -> np.ndarray | None:
-        """What was read under `frequency` is still its product with reach."""
+        """A channel's exposure. In `values`, "frequency" holds reach times frequency."""
         return self.values.get((channel, "frequency"), self.values.get((channel, "exposure")))
 
     def table(self) -> pd.DataFrame:
@@ -103,7 +103,7 @@ class Weekly:
         return pd.DataFrame(columns)
 
     def in_cell(self, cell: int, like: np.ndarray) -> str:
-        """Words for a row of an array that is shaped as one of `values`."""
+        """The cell's name for a message, or nothing if `like` is national or there is no panel."""
         return f" in '{list(self.cells)[cell]}'" if self.settings.panel and like.ndim > 1 else ""
 
     def _first_of(self, flags: np.ndarray) -> str:
@@ -126,7 +126,7 @@ class Weekly:
             )
 
     def _lone_measures(self, channel: str) -> Iterator[str]:
-        """A channel's spend, exposure and reach make sense only together."""
+        """Problems where a channel's spend, exposure and reach contradict each other."""
         if (exposure := self._exposure(channel)) is None:
             return
         spend, reach = self.values[channel, "spend"], self.values.get((channel, "reach"))
@@ -168,7 +168,7 @@ class Weekly:
 
     @cached_property
     def _groupings(self) -> dict[str, np.ndarray]:
-        """All the cells together, and then those that differ in one column only."""
+        """Ways to group cells that might share a figure: all, or along one panel column."""
         panel, cells = self.settings.panel, self.cells.values()
         return {"": np.zeros(len(cells), int)} | {
             column: pd.factorize(pd.Series([(*c[:axis], *c[axis + 1 :]) for c in cells]))[0]
@@ -194,15 +194,15 @@ def refuse_too_large(settings: Settings, n_cells: int, n_weeks: int, n_variables
 
 
 def _one_figure(
-    values: np.ndarray, variable: Variable, read: Readings, weeks: list[date]
+    values: np.ndarray, variable: Variable, source: SourceValues, weeks: list[date]
 ) -> np.ndarray:
     """(week,) from the (cell, week) rows that carry a national figure: one, some or all."""
     holder = np.abs(values).argmax(axis=0)
     figure = values[holder, np.arange(len(weeks))]
     if (differs := (values != 0) & ~np.isclose(values, figure, SAME_FIGURE, 0)).any():
-        (week, cell), names = np.argwhere(differs.T)[0], read.layout.cells.names
+        (week, cell), names = np.argwhere(differs.T)[0], source.coverage.cells.names
         raise InputError(
-            f"{read.rows.label}, '{read.column_of(variable)}': in the week of {weeks[week]} "
+            f"{source.rows.label}, '{source.column_of(variable)}': in the week of {weeks[week]} "
             f"'{variable.name}' has {figure[week]:,g} in '{names[holder[week]]}' and "
             f"{values[cell, week]:,g} in '{names[cell]}', so it is not one national figure. "
             "Mend it, or remove the channel's `national`."

@@ -1,4 +1,4 @@
-"""The rows of a SQL query. Nothing that came from the environment leaves this module."""
+"""The rows of a SQL query. Errors are redacted, since the URL may hold secrets."""
 
 import os
 import re

@@ -14,7 +14,7 @@ from dateutil import parser
 
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 
 ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
 THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[T ,].*)?")
@@ -24,14 +24,16 @@ LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "nb", "pl")
 YEARS = range(1970, 2200)
 TIME_OF_DAY = r"[T ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])? ?([A-Z]{1,4})?([-+][\d:]{2,5})?$"
 WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+ ?(Z|UTC|[-+][\d:]{2,5})"
-# Some 140 years of days. A column with more is not one of dates, and would be slow to find so.
+# Some 140 years of days. A column with more cannot be dates, and would be slow to parse.
 MAX_DISTINCT_DATES = 50_000
 NO_DAY = 0
 
 
-def parse_days(cells: Cells, file_format: FileFormat, timezone: str | None = None) -> np.ndarray:
-    """The ordinal of each distinct cell's date, or `NO_DAY`. Quick on millions of timestamps."""
-    text = cells.distinct.astype(str)
+def parse_days(
+    column: CodedColumn, file_format: FileFormat, timezone: str | None = None
+) -> np.ndarray:
+    """The ordinal of each distinct value's date, or `NO_DAY`. Quick on millions of timestamps."""
+    text = column.distinct.astype(str)
     if timezone and (has_offset := text.str.fullmatch(WITH_OFFSET)).any():
         stamps = text[has_offset].str.replace(r" ?UTC", "Z", regex=True)
         moments = pd.to_datetime(stamps, utc=True, format="ISO8601", errors="coerce").dropna()
@@ -47,42 +49,43 @@ def parse_days(cells: Cells, file_format: FileFormat, timezone: str | None = Non
 
 
 def parse_dates(
-    cells: Iterable[Any], file_format: FileFormat, is_calendar: bool = False
+    values: Iterable[Any], file_format: FileFormat, is_calendar: bool = False
 ) -> dict[Any, date | None]:
-    """Each distinct cell's date, or None, under the one order of day and month that fits best.
+    """Each distinct value's date, or None, under the order of day and month that fits best.
 
-    `is_calendar` says that the dates should run day by day or week by week, which few orders do.
+    `is_calendar` says that the dates are daily or weekly, so the order with fewest gaps wins.
     """
-    distinct = list(dict.fromkeys(cells))
+    distinct = list(dict.fromkeys(values))
     orders = [file_format.date_order] if file_format.date_order else list(ORDERS)
-    readings = [[_parse(cell, ORDERS[order]) for cell in distinct] for order in orders]
+    candidates = [[_parse(value, ORDERS[order]) for value in distinct] for order in orders]
 
-    def misfit(reading: list[date | None]) -> tuple[int, int]:
-        days = {day.toordinal() for day in reading if day}
+    def penalty(dates: list[date | None]) -> tuple[int, int]:
+        days = {day.toordinal() for day in dates if day}
         gaps = sum(day + 1 not in days and day + 7 not in days for day in days)
-        return reading.count(None), gaps if is_calendar else 0
+        return dates.count(None), gaps if is_calendar else 0
 
-    best = min(readings, key=misfit)
-    for rival in (reading for reading in readings if misfit(reading) == misfit(best)):
-        for cell, one, other in zip(distinct, best, rival, strict=True):
+    best = min(candidates, key=penalty)
+    for rival in (dates for dates in candidates if penalty(dates) == penalty(best)):
+        for value, one, other in zip(distinct, best, rival, strict=True):
             if one and other and one != other:
                 raise InputError(
-                    f"{file_format.path}: the date '{cell}' could be {one} or {other}. Write dates "
-                    f"as YYYY-MM-DD, or set this file's `date_order` to one of {', '.join(ORDERS)}."
+                    f"{file_format.path}: the date '{value}' could be {one} or {other}. "
+                    "Write dates as YYYY-MM-DD, or set this file's `date_order` to one of "
+                    f"{', '.join(ORDERS)}."
                 )
     return dict(zip(distinct, best, strict=True))
 
 
-def could_be_date(cell: Any) -> bool:
-    return any(_parse(cell, order) for order in ORDERS.values())
+def could_be_date(value: Any) -> bool:
+    return any(_parse(value, order) for order in ORDERS.values())
 
 
-def _parse(cell: Any, order: str) -> date | None:
+def _parse(value: Any, order: str) -> date | None:
     try:
         day = (
-            _parse_text(normalize("NFKC", str(cell)).lstrip("'"), order)
-            if not isinstance(cell, date)
-            else cell
+            _parse_text(normalize("NFKC", str(value)).lstrip("'"), order)
+            if not isinstance(value, date)
+            else value
         )
     except (ValueError, OverflowError):
         return None

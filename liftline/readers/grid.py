@@ -1,4 +1,4 @@
-"""A file's cells as they stand, before anything is known about its table."""
+"""A file split into rows and columns, before its header is known."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,12 +32,21 @@ BLOCK_BYTES = 2**22
 
 @dataclass(frozen=True)
 class Grid:
-    """One way to split a file into cells: a separator, or a workbook's sheet."""
+    """One candidate table: a text file split at one separator, or one sheet of a workbook."""
 
-    name: str
-    top: list[list[Any]]
+    name: str  # the separator or the sheet's name; "" if the table has a header of its own
+    top: list[list[Any]]  # the first rows
     # The rows under the header at this position in `top`, indexed as a spreadsheet numbers them.
     rows_below: Callable[[int], pd.DataFrame]
+
+
+class _SplitText(NamedTuple):
+    """A text file whose first rows have been split at one separator."""
+
+    content: pa.Buffer  # UTF-8
+    separator: str
+    top: list[list[str]]
+    ends: list[int]  # the byte offset at which each row of `top` ends
 
 
 def is_workbook(path: Path) -> bool:
@@ -119,13 +128,14 @@ def _text_grids(content: pa.Buffer, label: str) -> list[Grid]:
         lines, top, ends = io.StringIO(head, newline=""), [], []
         try:
             for row in islice(_split(lines, separator), TOP_ROWS):
-                top.append([cell.strip() for cell in row])
+                top.append([value.strip() for value in row])
                 ends.append(len(head[: lines.tell()].encode()))
-        except csv.Error:  # an endless cell; if it is below the header, that is reported later
+        except (
+            csv.Error
+        ):  # a field over the size limit; if it is below the header, that is reported later
             pass
-        grids.append(
-            Grid(separator, top, partial(_text_rows, content, separator, top, ends, label))
-        )
+        text = _SplitText(content, separator, top, ends)
+        grids.append(Grid(separator, top, partial(_text_rows, text, label)))
     return grids
 
 
@@ -139,15 +149,9 @@ def _split(lines: io.StringIO, separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _text_rows(
-    content: pa.Buffer,
-    separator: str,
-    top: list[list[str]],
-    ends: list[int],
-    label: str,
-    header: int,
-) -> pd.DataFrame:
+def _text_rows(file: _SplitText, label: str, header: int) -> pd.DataFrame:
     """Arrow splits the rows that are as wide as the header, and hands back the few others."""
+    content, separator, top, ends = file
     names = [str(index) for index in range(len(top[header]))]
     ragged: dict[int, str] = {}
 
@@ -190,14 +194,14 @@ def _text_rows(
 
 
 def _swallowed_rows(column: pa.ChunkedArray, separator: str, width: int) -> int | None:
-    """Where a stray quotation mark has made one cell of the rows that follow it."""
+    """The position of a value that an unclosed quotation mark has merged with later rows."""
     data = (chunk.buffers()[2] for chunk in column.chunks)
     if not any(b"\n" in buffer.to_pybytes() for buffer in data if buffer):
         return None
     for position in np.flatnonzero(pc.match_substring(column, "\n")):
         later_lines = column[position].as_py().splitlines()[1:]
-        for cells in (line.split(separator) for line in later_lines):
-            if len(cells) >= width and any(cell.strip()[:1].isdigit() for cell in cells):
+        for values in (line.split(separator) for line in later_lines):
+            if len(values) >= width and any(value.strip()[:1].isdigit() for value in values):
                 return int(position)
     return None
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 from babel.numbers import is_currency, parse_decimal
 
 from liftline.errors import InputError
-from liftline.readers.coded_column import Cells, tidy
+from liftline.readers.coded_column import CodedColumn, tidy
 from liftline.readers.sheet import Sheet
 
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[£¥\u20a0-\u20c0]|\b[A-Z]{3}\b|\bkr\b\.?|zł|Kč")
@@ -29,47 +29,47 @@ FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 LOCALES = {".": ("en", "en_IN"), ",": ("de",)}
 OTHER_GROUP_MARK = re.compile(r"[\s'\u2019]")
 
-# What most cells look like. These are read in bulk, and the others one at a time.
+# What most values look like. These are read in bulk, and the others one at a time.
 PLAIN = {
     mark: rf"-?([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)([{mark}][0-9]+)?"
     for mark, group in (".,", ",.")
 }
 NEEDS_POINT = r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})"
 USUAL_SIGN = r"^[$€£] ?| ?[$€£]$"
-NEVER = np.iinfo(np.int32).max
+NEVER = np.iinfo(np.int32).max  # an ordinal later than any day
 
 
 @dataclass(frozen=True)
 class NumberColumn:
-    """A column read with each decimal mark, and the evidence for each as it came to light.
+    """A column parsed under each decimal mark, with the evidence for which is right.
 
-    Evidence is dated, so that what a later row holds cannot change how an earlier one reads.
+    The evidence is dated, so that a past week is parsed as it was before later rows arrived.
     """
 
     name: str
-    cells: Cells
-    by_mark: dict[str, np.ndarray]  # for each distinct cell; NaN where it is no number
-    only_with: dict[str, np.ndarray]  # sorted dates of the cells that need this mark
-    first_ambiguous: tuple[int, int]  # the date and row position of a cell that reads two ways
+    coded: CodedColumn
+    by_mark: dict[str, np.ndarray]  # for each distinct value; NaN where it is no number
+    only_with: dict[str, np.ndarray]  # sorted dates of the values that need this mark
+    first_ambiguous: tuple[int, int]  # the date and row position of a value that reads two ways
     currencies: dict[str, int]  # each sign's first date
 
     @classmethod
     def read(
         cls,
         name: str,
-        cells: Cells,
+        coded: CodedColumn,
         decimal: str | None,
-        when: np.ndarray | int = 0,
+        row_days: np.ndarray | int = 0,
         zeros: tuple[str, ...] = (),
     ) -> Self:
-        """`when` dates each row, or is `NEVER` for one not used. `zeros` are cells that mean 0."""
-        by_mark, unusual = _parse_distinct(cells.distinct, zeros)
-        seen = np.full(len(cells.distinct), NEVER, np.int32)
-        np.minimum.at(seen, cells.codes, when)
+        """`row_days` dates each row, or is `NEVER` for one not used. Text in `zeros` means 0."""
+        by_mark, unusual = _parse_distinct(coded.distinct, zeros)
+        seen = np.full(len(coded.distinct), NEVER, np.int32)
+        np.minimum.at(seen, coded.codes, row_days)
         currencies: dict[str, int] = {}
-        for index, cell in unusual.items():
-            if isinstance(cell, str) and re.search(r"\d", cell):
-                for sign in filter(_is_currency, CURRENCY.findall(cell)):
+        for index, value in unusual.items():
+            if isinstance(value, str) and re.search(r"\d", value):
+                for sign in filter(_is_currency, CURRENCY.findall(value)):
                     currencies[sign] = min(currencies.get(sign, NEVER), seen[index])
 
         by_mark = {decimal: by_mark[decimal]} if decimal else by_mark
@@ -78,12 +78,12 @@ class NumberColumn:
         only_with = {mark: np.sort(seen[read & ~always]) for mark, read in reads.items()}
         first_ambiguous = (NEVER, 0)
         if not decimal and (differs := always & (by_mark["."] != by_mark[","])).any():
-            dates = np.where(cells.spread(differs), when, NEVER)
+            dates = np.where(coded.per_row(differs), row_days, NEVER)
             first_ambiguous = (int(dates.min()), int(dates.argmin()))
-        return cls(name, cells, by_mark, only_with, first_ambiguous, currencies)
+        return cls(name, coded, by_mark, only_with, first_ambiguous, currencies)
 
     def values(self, mark: str) -> np.ndarray:
-        return self.cells.spread(self.by_mark[mark])
+        return self.coded.per_row(self.by_mark[mark])
 
     def likeliest_marks(self, until: int) -> list[str]:
         counts = {mark: seen.searchsorted(until, "right") for mark, seen in self.only_with.items()}
@@ -117,41 +117,41 @@ def choose_marks(
         if len(found) > 1 and seen <= until:
             one, other = (column.values(mark)[position] for mark in found)
             problems.append(
-                f"{sheet.place(position)}, column '{column.name}': '{column.cells[position]}' "
+                f"{sheet.place(position)}, column '{column.name}': '{column.coded[position]}' "
                 f'could be {one:g} or {other:g}. Set this file\'s `decimal` to "." or ",".'
             )
     return tuple(marks), problems
 
 
 def parse_numbers(columns: Mapping[str, pd.Series], sheet: Sheet) -> dict[str, pd.Series]:
-    """NaN where a cell is blank or no number. The columns may hold different rows."""
-    rows = pd.DataFrame(index=sorted({row for cells in columns.values() for row in cells.index}))
+    """NaN where a value is blank or no number. The columns may hold different rows."""
+    rows = pd.DataFrame(index=sorted({row for raw in columns.values() for row in raw.index}))
     read = [
-        NumberColumn.read(name, Cells.of(cells.reindex(rows.index)), sheet.format.decimal)
-        for name, cells in columns.items()
+        NumberColumn.read(name, CodedColumn.of(raw.reindex(rows.index)), sheet.format.decimal)
+        for name, raw in columns.items()
     ]
     marks, problems = choose_marks(read, Sheet(sheet.format, rows, sheet.is_comma_separated))
     if problems:
         raise InputError(*problems)
     return {
-        column.name: pd.Series(column.values(mark), rows.index, name=cells.name).loc[cells.index]
-        for column, mark, cells in zip(read, marks, columns.values(), strict=True)
+        column.name: pd.Series(column.values(mark), rows.index, name=raw.name).loc[raw.index]
+        for column, mark, raw in zip(read, marks, columns.values(), strict=True)
     }
 
 
 def _parse_distinct(
-    cells: pd.Series, zeros: tuple[str, ...]
+    raw: pd.Series, zeros: tuple[str, ...]
 ) -> tuple[dict[str, np.ndarray], pd.Series]:
-    """The values under each mark, and the cells that may name a currency."""
-    if pd.api.types.is_numeric_dtype(cells):
+    """The values under each mark, and the values that may name a currency."""
+    if pd.api.types.is_numeric_dtype(raw):
         blank = 0.0 if "" in zeros else np.nan
-        return dict.fromkeys(LOCALES, cells.to_numpy(float, na_value=blank)), cells[:0]
-    by_mark = {mark: np.full(len(cells), np.nan) for mark in LOCALES}
-    is_easy = np.zeros(len(cells), bool)
-    if cells.dtype != object:  # most cells of a large export are of one kind, read in one pass
-        is_easy = cells.str.fullmatch(NEEDS_POINT).to_numpy(bool, na_value=False)
-        by_mark["."][is_easy] = _as_floats(cells.array[is_easy])
-    rest = tidy(cells[~is_easy])
+        return dict.fromkeys(LOCALES, raw.to_numpy(float, na_value=blank)), raw[:0]
+    by_mark = {mark: np.full(len(raw), np.nan) for mark in LOCALES}
+    is_easy = np.zeros(len(raw), bool)
+    if raw.dtype != object:  # most values of a large export are of one kind, read in one pass
+        is_easy = raw.str.fullmatch(NEEDS_POINT).to_numpy(bool, na_value=False)
+        by_mark["."][is_easy] = _as_floats(raw.array[is_easy])
+    rest = tidy(raw[~is_easy])
     others, unusual = _parse_with_each_mark(rest.mask(rest.isin(zeros), "0"))
     for mark, values in by_mark.items():
         values[~is_easy] = others[mark]
@@ -159,20 +159,20 @@ def _parse_distinct(
     return by_mark, unusual
 
 
-def _parse_with_each_mark(cells: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]:
-    by_mark = {mark: np.full(len(cells), np.nan) for mark in LOCALES}
-    is_plain, has_sign = np.zeros((2, len(cells)), bool)
-    if cells.dtype != object:
-        bare = cells.str.replace(USUAL_SIGN, "", regex=True)
-        has_sign = (bare != cells).to_numpy(bool)
+def _parse_with_each_mark(raw: pd.Series) -> tuple[dict[str, np.ndarray], pd.Series]:
+    by_mark = {mark: np.full(len(raw), np.nan) for mark in LOCALES}
+    is_plain, has_sign = np.zeros((2, len(raw)), bool)
+    if raw.dtype != object:
+        bare = raw.str.replace(USUAL_SIGN, "", regex=True)
+        has_sign = (bare != raw).to_numpy(bool)
         for mark, group in (".,", ",."):
             matches = bare.str.fullmatch(PLAIN[mark]).to_numpy(bool)
             digits = bare[matches].str.replace(group, "").str.replace(",", ".")
             by_mark[mark][matches] = _as_floats(digits)
             is_plain |= matches
     for mark, values in by_mark.items():
-        values[~is_plain] = [_parse(cell, mark) for cell in cells[~is_plain]]
-    return by_mark, cells[~is_plain | has_sign]
+        values[~is_plain] = [_parse(value, mark) for value in raw[~is_plain]]
+    return by_mark, raw[~is_plain | has_sign]
 
 
 def _as_floats(digits: Any) -> np.ndarray:
@@ -185,12 +185,12 @@ def _is_currency(sign: str) -> bool:
     return not re.fullmatch("[A-Z]{3}", sign) or is_currency(sign)
 
 
-def _parse(cell: Any, decimal: str) -> float:
-    if isinstance(cell, Real | Decimal):
-        return float(cell)
-    text = normalize("NFKC", str(cell)).replace("\u2212", "-")
+def _parse(value: Any, decimal: str) -> float:
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    text = normalize("NFKC", str(value)).replace("\u2212", "-")
     text = IGNORED.sub("", CURRENCY.sub(lambda sign: "" if _is_currency(sign[0]) else "?", text))
-    if (flag := str(cell).casefold()) in FLAGS:
+    if (flag := str(value).casefold()) in FLAGS:
         return FLAGS[flag]
 
     divisor = 100 if text.endswith("%") else 1

@@ -12,7 +12,7 @@ import pandas as pd
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError, suggest
 from liftline.names import name_key
-from liftline.readers.coded_column import Cells, tidy
+from liftline.readers.coded_column import CodedColumn, tidy
 from liftline.readers.grid import SEPARATORS, Grid, read_grids, refuse_too_large
 
 TOTALS_LABEL = r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?"
@@ -23,13 +23,13 @@ MAX_LISTED = 100  # faults of one kind in one column; further ones are counted
 @dataclass(frozen=True)
 class Sheet:
     format: FileFormat
-    cells: pd.DataFrame  # the index holds row numbers
+    frame: pd.DataFrame  # the index holds row numbers
     is_comma_separated: bool = False
-    too_wide: tuple[int, ...] = ()  # positions of the rows that have more cells than the header
+    too_wide: tuple[int, ...] = ()  # positions of the rows that have more values than the header
     n_skipped: int = 0  # totals, notes and repeated headers
     # Where several files are stacked: each one's name, and the position of its first row.
     files: tuple[tuple[str, int], ...] = ()
-    _coded: dict[str, Cells] = field(default_factory=dict, init=False, repr=False)
+    _coded: dict[str, CodedColumn] = field(default_factory=dict, init=False, repr=False)
 
     def has(self, name: str) -> bool:
         return name_key(name) in self._keys
@@ -38,29 +38,30 @@ class Sheet:
         if self._keys.count(name_key(name)) > 1:
             raise InputError(f"{self.format.path} has two columns named '{name}'. Rename one.")
         if not self.has(name):
-            known = list(self.cells.columns)
+            known = list(self.frame.columns)
             raise InputError(f"{self.format.path} has no column '{name}'. {suggest(name, known)}")
-        return self.cells.iloc[:, self._keys.index(name_key(name))]
+        return self.frame.iloc[:, self._keys.index(name_key(name))]
 
-    def coded(self, name: str) -> Cells:
+    def coded(self, name: str) -> CodedColumn:
         column = self.column(name)
         if name_key(name) not in self._coded:
-            self._coded[name_key(name)] = Cells.of(column)
+            self._coded[name_key(name)] = CodedColumn.of(column)
         return self._coded[name_key(name)]
 
     def place(self, position: int) -> str:
+        """The file and row number, for messages."""
         file = self.files[self.file_numbers[position]][0] if self.files else self.format.path
-        return f"{file}, row {self.cells.index[position]}"
+        return f"{file}, row {self.frame.index[position]}"
 
     @cached_property
     def file_numbers(self) -> np.ndarray:
         """For each row, the position of its file in `files`."""
-        sizes = np.diff([*(start for _, start in self.files or [("", 0)]), len(self.cells)])
+        sizes = np.diff([*(start for _, start in self.files or [("", 0)]), len(self.frame)])
         return np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
 
     @cached_property
     def _keys(self) -> list[str]:
-        return [name_key(label) for label in self.cells.columns]
+        return [name_key(label) for label in self.frame.columns]
 
 
 def read_sheet(path: Path, file_format: FileFormat, key_column: str) -> Sheet:
@@ -68,11 +69,11 @@ def read_sheet(path: Path, file_format: FileFormat, key_column: str) -> Sheet:
     sheet = find_table(read_grids(path, file_format.path), file_format, key_column)
     if sheet.too_wide:
         raise InputError(*(sheet.place(row) + TOO_WIDE for row in sheet.too_wide[:MAX_LISTED]))
-    return replace(sheet, cells=_tidy_rows(sheet.cells).set_axis(sheet.cells.columns, axis=1))
+    return replace(sheet, frame=_tidy_rows(sheet.frame).set_axis(sheet.frame.columns, axis=1))
 
 
 def find_table(grids: list[Grid], file_format: FileFormat, key_column: str) -> Sheet:
-    """As `read_sheet`, but cells stay in their compact form, to be read through `Cells`."""
+    """As `read_sheet`, but values are not tidied yet: read them through `Sheet.coded`."""
     is_text = [grid.name for grid in grids] == list(SEPARATORS)
     names = [grid.name for grid in grids]
     if file_format.sheet is not None and not is_text and any(names):
@@ -90,28 +91,28 @@ def find_table(grids: list[Grid], file_format: FileFormat, key_column: str) -> S
             f"({', '.join(grid.name for grid, _ in found)}). Name one with `sheet`."
         )
     grid, position = found[0]
-    header = [str(cell) for cell in grid.top[position]]
+    header = [str(value) for value in grid.top[position]]
     refuse_too_large(file_format.path, 0, len(header))
     key = [name_key(name) for name in header].index(name_key(key_column))
     rows = grid.rows_below(position)
-    keys = Cells.of(rows.iloc[:, key])
+    keys = CodedColumn.of(rows.iloc[:, key])
     is_kept, n_skipped = _is_in_table(rows, header, key, keys)
 
     too_wide: list[int] = []
     if rows.shape[1] > len(header):
-        beyond = Cells.of(rows.iloc[:, -1])
+        beyond = CodedColumn.of(rows.iloc[:, -1])
         too_wide = np.flatnonzero(beyond.rows_where(beyond.text != "")[is_kept]).tolist()
     n_kept = int(is_kept.sum())
     kept = slice(n_kept) if is_kept[:n_kept].all() else is_kept  # a slice copies nothing
-    cells = rows.iloc[kept, : len(header)].set_axis(header, axis=1)
-    sheet = Sheet(file_format, cells, is_text and grid.name == ",", tuple(too_wide), n_skipped)
-    sheet._coded[name_key(key_column)] = Cells(keys.codes[kept], keys.distinct)
+    frame = rows.iloc[kept, : len(header)].set_axis(header, axis=1)
+    sheet = Sheet(file_format, frame, is_text and grid.name == ",", tuple(too_wide), n_skipped)
+    sheet._coded[name_key(key_column)] = CodedColumn(keys.codes[kept], keys.distinct)
     return sheet
 
 
 def _header_position(grid: Grid, key_column: str) -> int | None:
     for position, row in enumerate(grid.top if grid.name else grid.top[:1]):
-        names = [name_key(str(cell)) for cell in _filled(row)]
+        names = [name_key(str(value)) for value in _filled(row)]
         if len(names) > 1 and name_key(key_column) in names:
             return position
     return None
@@ -123,14 +124,14 @@ def _no_header(grids: list[Grid], key_column: str, file_format: FileFormat) -> I
         return InputError(
             f"{file_format.path} holds no table. It needs a header with '{key_column}'."
         )
-    mend = suggest(key_column, [str(cell)[:40] for cell in widest])
+    mend = suggest(key_column, [str(value)[:40] for value in widest])
     return InputError(f"{file_format.path} has no column '{key_column}'. {mend}")
 
 
 def _is_in_table(
-    rows: pd.DataFrame, header: list[str], key: int, keys: Cells
+    rows: pd.DataFrame, header: list[str], key: int, keys: CodedColumn
 ) -> tuple[np.ndarray, int]:
-    """False for empty rows and for totals, notes and repeated headers; and how many those are."""
+    """Flags the rows of data, and counts the totals, notes and repeated headers left out."""
     is_kept = np.ones(len(rows), bool)
     text = keys.text
     # A key that starts with a digit, as most dates do, marks a row of data.
@@ -139,15 +140,15 @@ def _is_in_table(
     if not len(doubtful):
         return is_kept, 0
 
-    cells = _tidy_rows(rows.iloc[doubtful]).to_numpy()
-    is_filled = cells != ""
-    first = pd.Series(cells[np.arange(len(cells)), is_filled.argmax(axis=1)]).astype(str)
-    own = pd.Series(cells[:, key]).astype(str)
+    values = _tidy_rows(rows.iloc[doubtful]).to_numpy()
+    is_filled = values != ""
+    first = pd.Series(values[np.arange(len(values)), is_filled.argmax(axis=1)]).astype(str)
+    own = pd.Series(values[:, key]).astype(str)
     label = own.mask(own.isin(["", "--"]), first)
     is_note = (is_filled.sum(axis=1) == 1) & ~first.str.match(r"-?\d")
     is_kept[doubtful] = ~(
         ~is_filled.any(axis=1)
-        | (cells[:, : len(header)] == header).all(axis=1)
+        | (values[:, : len(header)] == header).all(axis=1)
         | label.str.fullmatch(TOTALS_LABEL)
         | (is_note & first.str.startswith("#"))
     )
@@ -164,4 +165,4 @@ def _tidy_rows(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _filled(row: Sequence[Any]) -> list[Any]:
-    return [cell for cell in row if cell != ""]
+    return [value for value in row if value != ""]

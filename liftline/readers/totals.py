@@ -1,33 +1,36 @@
-"""Totals that pass for data: those that carry a date, and those without a label."""
+"""Finding the rows of totals that look like data, which would otherwise be counted twice."""
 
 import re
 from collections.abc import Callable
 
 import numpy as np
 
-from liftline.readers.coded_column import Cells
+from liftline.readers.coded_column import CodedColumn
 from liftline.readers.numbers import DASHES, NumberColumn
 from liftline.readers.sheet import TOTALS_LABEL, Sheet
 from liftline.weeks import WEEKS_PER_YEAR
 
 CAMPAIGN_COLUMN = re.compile(r"(campaign|ad ?set|ad ?group|ad)([ _]name)?", re.I)
 MAY_BE_TOTAL = r"(?i)|-+|all( .*)?|overall|national|.*\btotals?\b.*"
-# Every week that can be run has seen a source's first year, so no later row has a say.
+# Only a source's first year is judged. Every fit includes it, so new rows cannot alter old weeks.
 EVIDENCE_DAYS = 7 * WEEKS_PER_YEAR
 # A platform rounds each row, so its total can fall a little short of their sum.
 ROUNDING = 0.999
 
 
-def labelled_totals(names: list[Cells], n_rows: int) -> np.ndarray:
+def labelled_totals(names: list[CodedColumn], n_rows: int) -> np.ndarray:
     """Flags the rows that one of the `names` columns calls a total."""
     flags = np.zeros(n_rows, bool)
-    for cells in names:
-        flags |= cells.rows_where(cells.text.str.fullmatch(TOTALS_LABEL))
+    for column in names:
+        flags |= column.rows_where(column.text.str.fullmatch(TOTALS_LABEL))
     return flags
 
 
 def unlabelled_totals(
-    sheet: Sheet, names: list[Cells], amounts: Callable[[], list[NumberColumn]], is_data: np.ndarray
+    sheet: Sheet,
+    names: list[CodedColumn],
+    amounts: Callable[[], list[NumberColumn]],
+    is_data: np.ndarray,
 ) -> list[int]:
     """Each file's first or last row, if it lacks a name and holds as much as all the others."""
     starts = [start for _, start in sheet.files] or [0]
@@ -36,7 +39,7 @@ def unlabelled_totals(
         own = is_data[start:end]
         edges = start + int(own.argmax()), end - 1 - int(own[::-1].argmax())
         for edge in edges if np.count_nonzero(own) > 2 else ():
-            if all(cells[edge] not in ("", *DASHES) for cells in names):
+            if all(column[edge] not in ("", *DASHES) for column in names):
                 continue
             rows = start + np.flatnonzero(own)
             if _sums(amounts(), edge, rows[rows != edge]):
@@ -46,15 +49,15 @@ def unlabelled_totals(
 
 
 def subtotals(
-    names: list[Cells],
+    names: list[CodedColumn],
     amounts: Callable[[], list[NumberColumn]],
     days: np.ndarray,
     is_data: np.ndarray,
 ) -> np.ndarray:
     """Flags rows such as a region "All", if date after date they hold as much as the others."""
     flags = np.zeros(len(days), bool)
-    for cells in names:
-        flags |= cells.rows_where(cells.text.str.fullmatch(MAY_BE_TOTAL))
+    for labels in names:
+        flags |= labels.rows_where(labels.text.str.fullmatch(MAY_BE_TOTAL))
     if not (flags := flags & is_data).any() or not (is_dated := is_data & (days > 0)).any():
         return np.zeros(len(days), bool)
     first = days[is_dated].min()
@@ -73,7 +76,7 @@ def subtotals(
 
 
 def _values(column: NumberColumn, rows: np.ndarray | int) -> np.ndarray:
-    return column.by_mark[column.likeliest_marks(0)[0]][column.cells.codes[rows]]
+    return column.by_mark[column.likeliest_marks(0)[0]][column.coded.codes[rows]]
 
 
 def _sums(amounts: list[NumberColumn], edge: int, others: np.ndarray) -> bool:

@@ -43,7 +43,7 @@ class Bars:
     label: str
     rows: list[tuple[Span, ...]]
     reference: float | None = None  # a line to read them against
-    first: int = 0  # of the rows that belong to this table; all of them set the scale
+    first: int = 0  # where this table starts in `rows`; all rows set the scale
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -52,7 +52,7 @@ class Bars:
         return min(ends), max(ends)
 
     def place(self, value: float) -> float:
-        """In percent of the scale's width."""
+        """A value's position, in percent of the scale's width."""
         low, high = self.limits
         return round(100 * (value - low) / (high - low or 1), 2)
 

@@ -255,7 +255,7 @@ def cautions(rows: pd.DataFrame, summary: pd.Series) -> list[str]:
 
 
 def _limit(kind: str, reason: str) -> str:
-    """The usual limit, a fraction of current spend, needs no more than its side."""
+    """A binding limit in words. For the usual `bounds`, it says only which end binds."""
     return LIMITS_IN_WORDS[kind] if kind == "none" or reason.startswith("bounds") else reason
 
 

@@ -56,7 +56,7 @@ class ReportData:
 
     @cached_property
     def colours(self) -> dict[str, str]:
-        """For the largest channels, dealt by name so that they last from week to week."""
+        """Colours of the largest channels, assigned in name order to stay stable over weeks."""
         names = [*self.paid, *self.organic][: len(PALETTE)]
         names = sorted(names[:DARK_COLOURS]) + sorted(names[DARK_COLOURS:])
         return dict(zip(names, PALETTE, strict=False))

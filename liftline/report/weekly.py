@@ -45,7 +45,7 @@ class Report:
 
     @cached_property
     def sections(self) -> list[Section]:
-        """None for a week that failed a gate, whose findings say all that there is."""
+        """The sections with charts. A week that failed a gate has none."""
         if self.findings.status != "published":
             return []
         return list(filter(None, (module.section(self.report_data) for module in SECTIONS)))

@@ -34,14 +34,14 @@ def change(before: float, after: float) -> str:
 
 
 def chance(probability: float) -> str:
-    """A posterior's draws cannot vouch for certainty."""
+    """A probability, never shown as 0% or 100%: a finite sample cannot show certainty."""
     if probability > 0.99:
         return "over 99%"
     return "under 1%" if probability < 0.01 else percent(probability)
 
 
 def interval(row: Any, name: str, written: Callable[[float], str] = ratio) -> str:
-    """From the columns `<name>_lower` and `<name>_upper`. Ends that read alike are said once."""
+    """From the columns `<name>_lower` and `<name>_upper`. Ends that round alike are shown once."""
     lower, upper = (getattr(row, f"{name}_{end}") for end in ("lower", "upper"))
     return " to ".join(dict.fromkeys(map(written, (lower, upper))))
 

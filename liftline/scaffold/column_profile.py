@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,142 +12,77 @@ import pandas as pd
 from liftline.config.inputs import Source
 from liftline.errors import InputError
 from liftline.ingest.cell_names import labels_of
-from liftline.ingest.source_content import Origin
+from liftline.ingest.source_content import SourceContent
 from liftline.ingest.text_controls import MAX_LEVELS, level_key
 from liftline.names import name_key
 from liftline.readers.dates import TIME_OF_DAY, could_be_date, parse_days
 from liftline.readers.grid import Grid
 from liftline.readers.numbers import DASHES, NumberColumn
 from liftline.readers.sheet import Sheet
-
-
-class Kind(StrEnum):
-    """Each value says why such a column is left out, where it is."""
-
-    SPEND = "spend"
-    CONTROL = "a control"
-    ORGANIC = "unpaid activity"
-    OUTCOME = "results of marketing, which as controls would hide its effect"
-    RATE = "rates and totals that derive from other columns"
-    EXPOSURE = "exposure that no channel uses; if it is unpaid, list it under `organic`"
-    ERRATIC = (
-        "exposure whose cost a unit swings over threefold, as when it is booked in other weeks "
-        "than its spend; to use it anyway, name it as its channel's `exposure`"
-    )
-    POPULATION = "population, which only a panel uses"
-    UNCLEAR = "named after a medium, but not as spend; add any spend to `channels`"
-    PER_ORDER = "details of single orders"
-    PER_CAMPAIGN = "figures of campaigns; a channel may name one as `exposure` or `attributed`"
-    TWICE = "two columns have this name"
-    CALENDAR = "calendar and row numbers; the model has its own trend and seasons"
-    TEXT = "text that reads as notes or names, not as a few categories"
-    CATEGORY = "a text control"
-    CONSTANT = "the same on every date"
-    GAPS = "blank in places; fill them in to use them"
-
-
-DATE_WORDS = r"date|day|week|wk|dt|time|timestamp|period|starts?|datum|woche|fecha|semaine"
-SPEND_WORDS = r"spend|spends|spent|costs?|mdsp|investment|kosten"
-DEDUCTION_WORDS = r"discounts?|tax|taxes|vat|returns|refunds?|refunded"
-EXPOSURE_WORDS = r"impressions?|impr?s?|mdip|clicks?|reach|freq(uency)?|[gt]rps?|views"
-PLACE_WORDS = r"geo|dma|region|market|store|shop|zip|state|country|city|brand"
-NOTE_WORDS = r"notes?|comments?|remarks?|description|status|source|currency|owner|by"
-CALENDAR_WORDS = (
-    rf"{DATE_WORDS}|weekday|dow|yr|year|qtr|quarter|month|prd|seas|season|trend|^index$|id|^t$"
+from liftline.scaffold.column_names import (
+    CALENDAR_WORDS,
+    DATE_WORDS,
+    MEDIA_WORDS,
+    NOTE_WORDS,
+    PLACE_WORDS,
+    Kind,
+    kind_by_name,
+    mentions,
+    words,
 )
-# Tried in order, against a name's words.
-KIND_BY_WORDS = (
-    (Kind.CONTROL, r"competitors?|control"),
-    (
-        Kind.OUTCOME,
-        r"^total price$|discounts$|discount amount",
-    ),
-    (Kind.CONTROL, r"(hldy|holidays?|promos?|promotions?|discounts?|price)(?!.* spen[dt])"),
-    (
-        Kind.POPULATION,
-        rf"^(total |({PLACE_WORDS}) )?(population|pop|households|inhabitants)( size)?$",
-    ),
-    (Kind.EXPOSURE, r"(avg|average) freq(uency)?"),
-    (Kind.RATE, r"per|cpc|cpm|cpa|ctr|roas|roi|aov|avg|average|cogs|goods|shipping"),
-    (Kind.SPEND, rf"{SPEND_WORDS}|\w+ s$"),
-    (Kind.OUTCOME, r"(organic|newsletters?) .*(revenue|sales|conversions|orders|visits|sessions)"),
-    (Kind.ORGANIC, r"organic|newsletters?|(e ?mails?|sms|push)( \w+)? (sent|sends|opens)"),
-    (Kind.EXPOSURE, rf"{EXPOSURE_WORDS}|\w+ i$"),
-    (
-        Kind.OUTCOME,
-        r"revenue|sales|turnover|umsatz|gmv|conversions?|conv|orders?|purchases?|bookings|units|"
-        r"transactions|sign ?ups|leads|installs|profit|visits|sessions|results|attributed|kpi|"
-        r"quantity|qty|items|customers|followers|^total( amount)?$|^amount$|^y$|sub ?total|"
-        rf"{DEDUCTION_WORDS}",
-    ),
-    (Kind.CALENDAR, CALENDAR_WORDS),
-)
-# Where no column is named as spend, those named after a medium are taken for it.
-MEDIA_WORDS = (
-    r"tv|radio|print|ooh|outdoor|search|sem|ppc|social|display|video|audio|podcasts?|"
-    r"affiliates?|influencers?|google|bing|facebook|meta|instagram|tiktok|youtube|linkedin|"
-    r"pinterest|snapchat|newspapers?|magazines?|cinema|digital"
-)
-# A column with none such among its first distinct cells is text, and not worth parsing.
+
+# A column with none such among its first distinct values is text, and not worth parsing.
 NUMBER_LIKE = r"(?i)^\D{0,5}\d|^(?:true|false|yes|no)$"
-SAMPLE_CELLS = 100
+SAMPLE_VALUES = 100
 FEW_LEVELS = 8  # of a text column whose name does not say that it is a control
-# A column of no known name that follows the target as closely is a part of it, or its result.
+# An unrecognised column this correlated with the target is a part or a result of it, not a control.
 SAME_AS_TARGET = 0.97
 
 
-def words(name: str) -> str:
-    """`TotalCost(USD)` gives "total cost usd"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("/", " per ")
-    return " ".join(re.findall(r"[^\W_]+", name_key(spaced)))
-
-
-def mentions(name: str, pattern: str) -> bool:
-    return bool(re.search(rf"\b(?:{pattern})\b", words(name)))
-
-
 @dataclass(frozen=True)
-class Survey:
+class ColumnProfile:
     sheet: Sheet
     date_column: str
 
     @classmethod
     def of(cls, pattern: str, date_column: str | None = None) -> Self:
-        origin = Origin.of_files(Path(), pattern)
-        date_column = date_column or _find_date_column(next(iter(origin.parts.values()))(), pattern)
-        sheet = origin.read(Source(path=pattern), date_column, [])
-        if sheet.cells.empty:
+        content = SourceContent.of_files(Path(), pattern)
+        date_column = date_column or _find_date_column(
+            next(iter(content.grids_by_file.values()))(), pattern
+        )
+        sheet = content.read(Source(path=pattern), date_column, [])
+        if sheet.frame.empty:
             raise InputError(f"{pattern} has no rows. Add its history.")
         return cls(sheet, date_column)
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those that a name can pick out, other than the date."""
-        keys = [name_key(name) for name in self.sheet.cells.columns]
+        """The columns that have a unique name, other than the date."""
+        keys = [name_key(name) for name in self.sheet.frame.columns]
         return [
             name
-            for name, key in zip(self.sheet.cells.columns, keys, strict=True)
+            for name, key in zip(self.sheet.frame.columns, keys, strict=True)
             if key not in ("", name_key(self.date_column)) and keys.count(key) == 1
         ]
 
     @property
     def named_twice(self) -> list[str]:
-        names = dict.fromkeys(filter(name_key, self.sheet.cells.columns))
+        names = dict.fromkeys(filter(name_key, self.sheet.frame.columns))
         return [
             n for n in names if n not in self.columns and name_key(n) != name_key(self.date_column)
         ]
 
     @cached_property
     def numbers(self) -> dict[str, pd.Series]:
-        """The columns in which most filled cells are numbers."""
+        """The columns in which most values are numbers."""
         found = {}
         for name in self.columns:
-            cells = self.sheet.coded(name)
-            if not cells.text[:SAMPLE_CELLS].str.contains(NUMBER_LIKE).any():
+            coded = self.sheet.coded(name)
+            if not coded.text[:SAMPLE_VALUES].str.contains(NUMBER_LIKE).any():
                 continue
-            column = NumberColumn.read(name, cells, None, zeros=DASHES)
+            column = NumberColumn.read(name, coded, None, zeros=DASHES)
             values = pd.Series(column.values(column.likeliest_marks(0)[0]))
-            is_filled = cells.rows_where(~cells.text.isin(["", *DASHES]))
+            is_filled = coded.rows_where(~coded.text.isin(["", *DASHES]))
             if values[is_filled].count() > is_filled.sum() / 2:
                 found[name] = values
         return found
@@ -187,7 +121,7 @@ class Survey:
         return list(rows.columns[1:])
 
     def codes(self, *names: str) -> list[np.ndarray]:
-        """To group the rows by."""
+        """For each column, an integer a row, by which to group."""
         return [labels_of(self.sheet.coded(name))[0] for name in names]
 
     def by_date(self, name: str) -> pd.Series:
@@ -205,7 +139,7 @@ class Survey:
 
     @cached_property
     def has_a_row_per_order(self) -> bool:
-        """Or per moment: what tells the rows apart is hardly ever repeated."""
+        """Whether rows are single orders or timestamps, whose identifiers hardly repeat."""
         dates = self.sheet.coded(self.date_column)
         if dates.text.str.replace(TIME_OF_DAY, "", regex=True).nunique() < len(dates.text) / 2:
             return True
@@ -213,7 +147,7 @@ class Survey:
 
     def follows(self, name: str, target: str) -> bool:
         """It is not named as a control, and moves almost exactly with the target."""
-        if _kind_by_name(name) or target not in self.numbers:
+        if kind_by_name(name) or target not in self.numbers:
             return False
         return abs(self.numbers[name].corr(self.numbers[target])) > SAME_AS_TARGET
 
@@ -222,9 +156,9 @@ class Survey:
             return Kind.CATEGORY if self._is_category(name) else Kind.TEXT
         if words(name).startswith("unnamed"):
             return Kind.CALENDAR
-        kind = _kind_by_name(name)
+        kind = kind_by_name(name)
         if kind is None and mentions(name, MEDIA_WORDS):
-            spend = [other for other in self.numbers if _kind_by_name(other) == Kind.SPEND]
+            spend = [other for other in self.numbers if kind_by_name(other) == Kind.SPEND]
             # Beside `tv_spend`, a bare `tv` is its exposure.
             is_bare = all(re.fullmatch(f"{MEDIA_WORDS}|paid|ads", w) for w in words(name).split())
             is_bare &= not any(mentions(other, words(name)) for other in spend)
@@ -241,32 +175,28 @@ class Survey:
         return Kind.CONTROL if values.min() < 0 else kind
 
     def _is_place(self, name: str) -> bool:
-        """Not `brand_spend`, nor `store_count`."""
+        """True of `region` or `store_id`, but not of `brand_spend` or `store_count`."""
         return bool(re.fullmatch(rf"({PLACE_WORDS})( (id|code|name|no|number))?", words(name)))
 
     def _changes(self, values: pd.Series) -> bool:
-        """Over time, unlike a region's area."""
+        """Whether the values vary over time, and not only between regions."""
         if self.parts and not self.has_a_row_per_order:
             return bool(values.groupby(self.codes(*self.parts)).nunique().max() > 1)
         by_date = values.groupby(self.codes(self.date_column)).mean()
         return not np.allclose(by_date, by_date.iloc[0], rtol=1e-9, atol=0)
 
     def _is_category(self, name: str) -> bool:
-        cells = self.sheet.coded(name)
+        coded = self.sheet.coded(name)
         is_named_so = mentions(name, r"events?|holidays?|promos?|promotions?")
-        if len(cells.distinct) > (MAX_LEVELS if is_named_so else FEW_LEVELS):
+        if len(coded.distinct) > (MAX_LEVELS if is_named_so else FEW_LEVELS):
             return False
         if mentions(name, NOTE_WORDS if is_named_so else f"{NOTE_WORDS}|{CALENDAR_WORDS}"):
             return False
-        return self._changes(pd.Series(cells.spread(pd.factorize(cells.text.map(level_key))[0])))
+        return self._changes(pd.Series(coded.per_row(pd.factorize(coded.text.map(level_key))[0])))
 
     def has_numbers(self, name: str) -> bool:
         column = NumberColumn.read(name, self.sheet.coded(name), None)
         return any(not np.isnan(values).all() for values in column.by_mark.values())
-
-
-def _kind_by_name(name: str) -> Kind | None:
-    return next((kind for kind, known in KIND_BY_WORDS if mentions(name, known)), None)
 
 
 def _find_date_column(grids: list[Grid], label: str) -> str:
@@ -274,15 +204,15 @@ def _find_date_column(grids: list[Grid], label: str) -> str:
     found: list[tuple[int, bool, str]] = []
     for grid in grids:
         for position, header in enumerate(grid.top):
-            width = sum(cell != "" for cell in header)
-            if width < 2 or any(_is_date(cell, False) for cell in header):
+            width = sum(value != "" for value in header)
+            if width < 2 or any(_is_date(value, False) for value in header):
                 continue
             for index, name in enumerate(header):
                 if not isinstance(name, str) or not re.search(r"[^\W\d]", name):
                     continue
                 is_named_so = mentions(name, DATE_WORDS)
                 below = [row[index] for row in grid.top[position + 1 :][:6] if row[index:]]
-                if sum(_is_date(cell, is_named_so) for cell in below) > len(below) / 2:
+                if sum(_is_date(value, is_named_so) for value in below) > len(below) / 2:
                     found.append((width, is_named_so, name))
     if not found:
         raise InputError(
@@ -291,6 +221,6 @@ def _find_date_column(grids: list[Grid], label: str) -> str:
     return max(found, key=lambda candidate: candidate[:2])[2]
 
 
-def _is_date(cell: Any, is_named_so: bool) -> bool:
+def _is_date(value: Any, is_named_so: bool) -> bool:
     """A bare number can be a spreadsheet's date, but is more often an amount."""
-    return (is_named_so or not re.fullmatch(r"\d*\.?\d*", str(cell))) and could_be_date(cell)
+    return (is_named_so or not re.fullmatch(r"\d*\.?\d*", str(value))) and could_be_date(value)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from textwrap import wrap
 from typing import Any
 
-from liftline.scaffold.column_profile import Kind
+from liftline.scaffold.column_names import Kind
 
 INTRODUCTION = "Proposed by `liftline init`. Mend any wrong guess, then run `liftline check`."
 OPTIONAL = """\

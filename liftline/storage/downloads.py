@@ -23,7 +23,7 @@ def scratch() -> Path:
 
 
 def discard_scratch() -> None:
-    """For a forked process, which ends without tidying up."""
+    """Delete the folder now. A forked process must, since it runs no exit handlers."""
     _scratch(os.getpid()).cleanup()
     _scratch.cache_clear()
 
@@ -54,7 +54,7 @@ def _download(source: S3Path, folder: Path) -> Path:
     if _etags.get(copy) != source.stat().etag or not copy.exists():
         reply = source.get()
         copy.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=copy.parent, delete=False) as file:  # the old may be mapped
+        with NamedTemporaryFile(dir=copy.parent, delete=False) as file:  # the old may be in use
             file.write(reply["Body"])
         Path(file.name).replace(copy)
         _etags[copy] = reply["ETag"]

@@ -41,7 +41,7 @@ def lost_after_seconds() -> int:
 
 @contextmanager
 def locked(path: Path | S3Path, on_busy: Callable[[], object] = lambda: None) -> Iterator[Confirm]:
-    """Waits its turn. The lock comes free when its holder ends, however it ends."""
+    """Wait for the lock and hold it. It comes free when its holder ends, even by a crash."""
     lock = Lease(path) if isinstance(path, S3Path) else FileLock(path)
     try:
         lock.acquire(blocking=False)
@@ -65,9 +65,9 @@ class Lease:
         while not self._take():
             if not blocking:
                 raise Timeout(str(self.path))
-            time.sleep(SystemRandom().uniform(0, pause))  # so that those who wait fall out of step
+            time.sleep(SystemRandom().uniform(0, pause))  # jitter, so that waiters do not collide
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
-        threading.Thread(target=self._keep, daemon=True).start()
+        threading.Thread(target=self._keep_renewing, daemon=True).start()
 
     def confirm(self) -> None:
         """Call before each write: a machine that slept or was cut off may have lost the lease."""
@@ -92,11 +92,11 @@ class Lease:
         except (FileExistsError, FileNotFoundError):
             return False
         if lease is None:
-            self._refuse_careless_server()
+            self._require_conditional_writes()
         return True
 
-    def _refuse_careless_server(self) -> None:
-        """Some accept the conditions and ignore them, which would give the lease to everyone."""
+    def _require_conditional_writes(self) -> None:
+        """Some servers ignore a write's conditions, which would give the lease to everyone."""
         for condition in ({"IfNoneMatch": "*"}, {"IfMatch": f'"{uuid4().hex}"'}):
             with suppress(FileExistsError):
                 self._write(self.seconds, condition)
@@ -106,7 +106,7 @@ class Lease:
                     "could corrupt the output. Upgrade it, or use another."
                 )
 
-    def _keep(self) -> None:
+    def _keep_renewing(self) -> None:
         while not self._released.wait(self.seconds / RENEWALS_PER_LEASE):
             with suppress(OSError):  # `confirm` tells the holder if it matters
                 self._extend(self.seconds)
@@ -127,7 +127,7 @@ class Lease:
         )
 
     def _write(self, seconds: int, condition: dict[str, str]) -> None:
-        # No two writes are alike, so that no ETag ever comes back.
+        # A random token gives each write a new ETag, so that a stale `IfMatch` never passes.
         lease = {"holder": self._holder, "seconds": seconds, "write": uuid4().hex}
         started = time.time()
         self._etag = self.path.write_bytes(json.dumps(lease).encode(), **condition)

@@ -23,7 +23,7 @@ CREDENTIALS = "Check the AWS_* credentials, and what they may read, write, list 
 
 
 class StorageError(OSError):
-    """It holds nothing of Boto3's own message, which may quote a secret in the endpoint."""
+    """A failed request. It omits Boto3's message, which may quote a secret in the endpoint."""
 
 
 class Stat(NamedTuple):
@@ -124,13 +124,13 @@ class S3Path:
         try:
             return self._request("write", lambda client: client.put_object(**request))["ETag"]
         except FileExistsError:
-            # If a reply was lost, the retry finds the write's own work in its way.
+            # If a reply was lost, the retry conflicts with our own first write.
             if self.exists() and (stored := self.get())["Body"] == content:
                 return stored["ETag"]
             raise
 
     def unlink(self, missing_ok: bool = True) -> None:
-        """S3 never minds a missing object."""
+        """Deleting a missing object is no error on S3, whatever `missing_ok` says."""
         self._request("delete", lambda client: client.delete_object(**self._address))
 
     @property

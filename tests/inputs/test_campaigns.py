@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from liftline.readers import coded_column as cells
+from liftline.readers import coded_column
 from tests.helpers import ROOT, liftline
 from tests.inputs.helpers import (
     ADS,
@@ -268,7 +268,7 @@ def test_two_exports_feed_one_channel_only_when_told_to(tmp_path):
 
 @pytest.mark.parametrize("name", ["ads.csv", "ads.parquet"])
 def test_amounts_that_never_repeat_read_the_same(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(coded_column, "SAMPLE_ROWS", 10)
     rows = ADS.assign(spend=ADS["spend"].map("{:.6f}".format))
     rows.loc[20, "spend"] = f" ${rows['spend'][20]} "
     nothing = ADS[-2:].assign(campaign_name=["paused", "new"], spend=[" --", None])

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from liftline.attribution.signal import signals_from
 from liftline.errors import InputError
-from liftline.ingest import cell_names
-from liftline.ingest import weekly_table as weekly
+from liftline.ingest import cell_names, weekly_table
 from liftline.storage.project import Project
 from tests.helpers import day, liftline
 from tests.inputs.helpers import ads_source, long_table, observed, random_rows, sources_of
@@ -244,7 +243,7 @@ def test_one_regions_export_does_not_vouch_for_anothers_dates(tmp_path):
 def test_500_cells_are_read_and_limits_refuse_more(tmp_path, monkeypatch):
     rows = random_rows(52, geo=[f"g{n}" for n in range(500)])
     assert observed(tmp_path, rows, **GEO)["spend", "tv"].sum() == rows["tv"].sum()
-    monkeypatch.setattr(weekly, "MAX_MEDIA_VALUES", 359)
+    monkeypatch.setattr(weekly_table, "MAX_MEDIA_VALUES", 359)
     assert "3 cells x 2 channels x 60 weeks is over the limit" in refusal_of(tmp_path, ROWS)
     too_many = random_rows(2, geo=np.arange(cell_names.MAX_CELLS + 1))
     assert "over the limit of 1,000 cells" in refusal_of(tmp_path, too_many)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from liftline.ingest import date_coverage as layout
-from liftline.ingest import source_content as origin
+from liftline.ingest import date_coverage, source_content
 from liftline.readers import grid
 from tests.helpers import INPUTS
 from tests.inputs.helpers import ADS, CLEAN, ads_source, assert_clean, check, read_back, refusal
@@ -38,7 +37,7 @@ def test_every_problem_is_listed_at_once(tmp_path):
         assert part in message
 
 
-def test_a_short_history_or_a_missing_column_hides_no_bad_cell(tmp_path):
+def test_a_short_history_or_a_missing_column_hides_no_bad_value(tmp_path):
     CLEAN[:40].assign(tv=[-1] + [0] * 39).to_csv(tmp_path / "data.csv")
     message = refusal(check(tmp_path, controls=["price"]))
     assert all(part in message for part in ("add 12 more", "column 'price'", "spend is -1.00"))
@@ -67,7 +66,7 @@ def test_a_stray_quotation_mark_swallows_no_rows(closed_later, tmp_path):
     assert "row 56: a quotation mark is never closed" in refusal(check_lines(tmp_path, lines))
 
 
-def test_spaces_before_quoted_cells(tmp_path):
+def test_spaces_before_quoted_values(tmp_path):
     assert_clean(check_lines(tmp_path, ['"' + line.replace(",", '", "') + '"' for line in LINES]))
 
 
@@ -84,13 +83,13 @@ def test_what_is_no_table_is_refused_by_name(name, content, tmp_path):
         (grid, "MAX_ROWS", ads_source(str(INPUTS / "long" / "ads.csv"))),
         (grid, "MAX_COLUMNS", str(INPUTS / "clean.csv")),
         (grid, "MAX_WORKBOOK_MB", str(INPUTS / "same" / "workbook.xlsx")),
-        (origin, "MAX_FILES", str(INPUTS / "same" / "*.csv")),
+        (source_content, "MAX_FILES", str(INPUTS / "same" / "*.csv")),
         (
-            layout,
+            date_coverage,
             "MAX_PARTS",
             {"path": str(INPUTS / "long" / "ads.csv"), "date": "date_day", "sum_over": "platform"},
         ),
-        (layout, "MAX_LABELS", ads_source(str(INPUTS / "long" / "ads.csv"))),
+        (date_coverage, "MAX_LABELS", ads_source(str(INPUTS / "long" / "ads.csv"))),
     ],
 )
 def test_limits(module, limit, source, tmp_path, monkeypatch):

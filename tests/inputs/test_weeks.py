@@ -132,13 +132,13 @@ def test_campaign_rows_in_any_order_sum_as_pandas_sums_them(seed, weekday, tmp_p
     assert f"{first:%A}".lower() == weekday
 
 
-@pytest.mark.parametrize("cell", ["tbc", "", "-900", "5,5", "€7", "1e400"])
-def test_a_later_cell_cannot_change_an_earlier_week(cell, tmp_path):
-    # 1.234 is a thousand times as much once another cell shows a decimal comma.
+@pytest.mark.parametrize("value", ["tbc", "", "-900", "5,5", "€7", "1e400"])
+def test_a_later_value_cannot_change_an_earlier_week(value, tmp_path):
+    # 1.234 is a thousand times as much once another value shows a decimal comma.
     rows = CLEAN.assign(search="$1.234")
     rows[:-1].to_csv(tmp_path / "data.csv", index=False)
     before = opened(tmp_path).preview()
-    rows.loc[59, "search"] = cell
+    rows.loc[59, "search"] = value
     rows.to_csv(tmp_path / "data.csv", index=False)
     for negative_spend in ("refuse", "net"):
         sources = opened(tmp_path, sources=[{"path": "data.csv", "negative_spend": negative_spend}])

@@ -171,13 +171,13 @@ def test_a_week_is_complete_once_it_has_ended_and_settled(today, settle_days, la
     )
 
 
-def numbers(cells, is_comma_separated=False):
+def numbers(values, is_comma_separated=False):
     sheet = Sheet(FORMAT, pd.DataFrame(), is_comma_separated)
-    return list(parse_numbers({"x": pd.Series(cells, dtype=object)}, sheet)["x"])
+    return list(parse_numbers({"x": pd.Series(values, dtype=object)}, sheet)["x"])
 
 
 @pytest.mark.parametrize(
-    ("cell", "number"),
+    ("value", "number"),
     [
         ("(1,234.50)", -1234.5),
         ("-$1,234,567", -1234567),
@@ -191,15 +191,15 @@ def numbers(cells, is_comma_separated=False):
         ("TRUE", 1),
     ],
 )
-def test_number_spellings(cell, number):
-    assert numbers([cell]) == [number]
+def test_number_spellings(value, number):
+    assert numbers([value]) == [number]
 
 
 @pytest.mark.parametrize(
-    "cell", ["", ".", "12k", "1.2.3", "1 2", "TBC", "#N/A", "5-6", "TBC 5", "1 234.567.8"]
+    "value", ["", ".", "12k", "1.2.3", "1 2", "TBC", "#N/A", "5-6", "TBC 5", "1 234.567.8"]
 )
-def test_what_is_no_number_is_not_guessed(cell):
-    assert pd.isna(numbers([cell])[0])
+def test_what_is_no_number_is_not_guessed(value):
+    assert pd.isna(numbers([value])[0])
 
 
 @given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.booleans())
@@ -219,7 +219,7 @@ def test_an_ambiguous_number_needs_evidence_or_a_setting():
 
 
 @pytest.mark.parametrize(
-    "cell",
+    "value",
     [
         "2024-03-31T23:30:00-08:00",
         "31 Mar 2024",
@@ -229,8 +229,8 @@ def test_an_ambiguous_number_needs_evidence_or_a_setting():
         45382,
     ],
 )
-def test_date_spellings(cell):
-    assert parse_dates([cell], FORMAT) == {cell: date(2024, 3, 31)}
+def test_date_spellings(value):
+    assert parse_dates([value], FORMAT) == {value: date(2024, 3, 31)}
 
 
 def test_an_ambiguous_date_needs_evidence_or_a_setting():
@@ -246,5 +246,5 @@ def test_an_ambiguous_date_needs_evidence_or_a_setting():
 @pytest.mark.parametrize("form", ["medium", "long", "full"])
 def test_month_names_in_other_languages(language, form):
     days = [date(2024, month, month + 12) for month in range(1, 13)]
-    cells = [format_date(day, form, language) for day in days]
-    assert list(parse_dates(cells, FORMAT).values()) == days
+    values = [format_date(day, form, language) for day in days]
+    assert list(parse_dates(values, FORMAT).values()) == days

@@ -10,7 +10,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from liftline.ingest.source_content import Origin
+from liftline.ingest.source_content import SourceContent
 from liftline.ingest.study_store import LedgerFolder
 from liftline.storage.locks import Lease, LockLost, locked
 from liftline.storage.output import OutputFolder
@@ -47,9 +47,9 @@ def test_a_source_is_downloaded_again_only_once_it_has_changed(url, tmp_path):
     source, downloads = S3Path.parse(f"{url}/data.csv"), []
     source.write_bytes(b"old")
     with faulty_network(lambda request: downloads.append(request.command == "GET")):
-        digests = [Origin.of_files(tmp_path, str(source)).digest for _ in range(2)]
+        digests = [SourceContent.of_files(tmp_path, str(source)).digest for _ in range(2)]
         source.write_bytes(b"new")
-        digests.append(Origin.of_files(tmp_path, str(source)).digest)
+        digests.append(SourceContent.of_files(tmp_path, str(source)).digest)
     assert (digests[0] == digests[1] != digests[2], sum(downloads)) == (True, 2)
 
 

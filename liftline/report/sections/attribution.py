@@ -31,7 +31,7 @@ from liftline.tables.inputs import OBSERVATIONS
 MOST_WIDE_CHARTS = 3
 
 
-class Reading(NamedTuple):
+class HoldoutMultiplier(NamedTuple):
     """The multiplier that one holdout measured."""
 
     channel: str
@@ -74,7 +74,7 @@ def section(report_data: ReportData) -> Section | None:
     return Section("attribution", "Platforms", answer.title, answer.text, blocks)
 
 
-def holdout_readings(report_data: ReportData) -> list[Reading]:
+def holdout_readings(report_data: ReportData) -> list[HoldoutMultiplier]:
     rows, readings = report_data.tables[OBSERVATIONS], []
     rows = rows[rows["variable"].isin(list(report_data.settings.channels))]
     for signal in signals_from(rows, report_data.settings):
@@ -87,11 +87,13 @@ def holdout_readings(report_data: ReportData) -> list[Reading]:
             strict=True,
         ):
             middle = study.start + (study.end - study.start) / 2
-            readings.append(Reading(signal.channel, middle, lift / reported, Z_90 * se / reported))
+            readings.append(
+                HoldoutMultiplier(signal.channel, middle, lift / reported, Z_90 * se / reported)
+            )
     return readings
 
 
-def _draw(rows: pd.DataFrame, readings: list[Reading], colour: str, axes: Axes) -> None:
+def _draw(rows: pd.DataFrame, readings: list[HoldoutMultiplier], colour: str, axes: Axes) -> None:
     weeks = weeks_axis(axes, rows["date"])
     band(axes, weeks, rows["multiplier_lower"], rows["multiplier_upper"], colour)
     axes.plot(weeks, rows["multiplier"], color=colour)

@@ -33,7 +33,7 @@ def section(report_data: ReportData) -> Section:
         "them. Good predictions do not prove that returns are right: only experiments test that."
     )
     scores = report_data.tables[BACKTEST_SCORES].query("model in @MODELS")
-    if not report_data.studies:  # that model is then Liftline itself
+    if not report_data.studies:  # without studies, the uncalibrated model is the main one
         scores = scores.query("model != 'uncalibrated'")
     weekly, studies = scores.query("subject == 'target'"), scores.query("subject == 'experiments'")
     further = _table("Further ahead", weekly.query("horizon_weeks > 1"))

@@ -40,7 +40,7 @@ MARKS = [Key("Spend now", "ring"), Key("Planned", "diamond")]
 
 
 class Step(NamedTuple):
-    """A study as a step in weekly spend, and what it found as multiples of what the model does."""
+    """A study as a step in weekly spend, with its lift as a multiple of the model's."""
 
     channel: str
     low: float

@@ -74,12 +74,12 @@ def _draw(rows: pd.DataFrame, colour: str, pays_from: float | None, axes: Axes) 
 def _windows(report_data: ReportData) -> Answer:
     totals = report_data.tables[MEDIA_TOTALS].assign(channel=ALL_MEDIA)
     rows = whole(pd.concat([report_data.tables[CHANNEL_RETURNS], totals]))
-    cells = {(row.channel, row.window): estimate(row, "roas") for row in rows.itertuples()}
+    estimates = {(row.channel, row.window): estimate(row, "roas") for row in rows.itertuples()}
     return Answer(
         "Returns over longer periods",
         "With 90% intervals.",
         ("Channel", *WINDOWS.values()),
-        [(name, *(cells[name, w] for w in WINDOWS)) for name in (*report_data.paid, ALL_MEDIA)],
+        [(name, *(estimates[name, w] for w in WINDOWS)) for name in (*report_data.paid, ALL_MEDIA)],
         range(1, 4),
         is_folded=True,
     )
