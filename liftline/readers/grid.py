@@ -19,7 +19,7 @@ import pyarrow.parquet
 
 from liftline.errors import InputError
 from liftline.readers.coded_column import tidy
-from liftline.readers.text import MAX_FILE_MB, read_utf8, size_within_limit
+from liftline.readers.text import MAX_FILE_MB, read_text, size_within_limit
 
 SEPARATORS = ",;\t|"
 MAX_ROWS = 10_000_000
@@ -59,7 +59,7 @@ def read_grids(path: Path, label: str) -> list[Grid]:
     if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".gz", ".pdf"):
         raise InputError(f"Cannot read {label}. Save it as CSV, .xlsx or .parquet.")
     if not is_parquet and not is_workbook(path):
-        return _text_grids(read_utf8(path), label)
+        return _text_grids(pa.py_buffer(read_text(path).encode()), label)
     try:
         return [_parquet_grid(path, label)] if is_parquet else _workbook_grids(path, size, label)
     except InputError:

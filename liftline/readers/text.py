@@ -2,12 +2,10 @@
 
 import hashlib
 import logging
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pyarrow as pa
 from bs4 import UnicodeDammit
 
 from liftline.errors import InputError
@@ -37,19 +35,6 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """By its byte-order mark, or else as UTF-8 or Windows-1252."""
     return UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-
-
-def read_utf8(path: Path) -> pa.Buffer:
-    """Mapped, since to copy or decode a large export costs as much as to parse it."""
-    size_within_limit(path)
-    with _reading(path), path.open("rb"), pa.memory_map(str(path)) as file:
-        content = file.read_buffer()
-    whole = [None, pa.array([0, len(content)]).buffers()[1], content]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, whole).validate(full=True)
-    except pa.ArrowInvalid:
-        return pa.py_buffer(read_text(path).encode())
-    return content[3:] if content[:3].to_pybytes() == BOM_UTF8 else content
 
 
 def file_digest(path: Path) -> bytes:
