@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import get_args
 
 from liftline.config.attribution import Method
-from liftline.tables.columns import CHANNEL, WEEK_DATE, estimate
+from liftline.tables.columns import CHANNEL, CRPS, WEEK_DATE, WINDOW, estimate
 from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
 from liftline.tables.verdicts import HEALTH
 
@@ -63,7 +63,7 @@ ATTRIBUTION_RETURNS = Table(
     ("channel", "window"),
     (
         CHANNEL,
-        Column("window", TEXT, "The last weeks that are covered.", allowed=("13w", "52w", "all")),
+        WINDOW,
         Column("spend", NUMBER, "Total spend in the window."),
         Column("reported_roas", NUMBER, "The platform's; null without spend.", nullable=True),
         *estimate("calibrated_roas", "The platform's, corrected by holdouts.", nullable=True),
@@ -113,7 +113,7 @@ ATTRIBUTION_FOLDS = Table(
         Column("upper_95", NUMBER, "Upper end of that interval."),
         Column("covered", FLAG, "The interval holds the actual value."),
         Column("log_density", NUMBER, "Log predictive density, in the target's units."),
-        Column("crps", NUMBER, "Continuous ranked probability score; lower is better.", minimum=0),
+        replace(CRPS, minimum=0),
         Column("pit", NUMBER, "Predicted chance of a lower lift.", minimum=0, maximum=1),
     ),
 )

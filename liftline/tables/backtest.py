@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from liftline.tables.columns import HORIZON, MODEL
+from liftline.tables.columns import CRPS, HORIZON, MODEL
 from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
 from liftline.tables.verdicts import HEALTH
 
@@ -14,7 +14,7 @@ _PREDICTION = (
     Column("upper_95", NUMBER, "Upper end of that interval."),
     Column("covered", FLAG, "The interval holds the actual value."),
     Column("log_density", NUMBER, "Log predictive density, in the target's units."),
-    Column("crps", NUMBER, "Continuous ranked probability score; lower is better."),
+    CRPS,
     Column("pit", NUMBER, "Predicted chance of a lower value.", minimum=0, maximum=1),
     Column("inputs", TEXT, "Fingerprint of all that the fold rests on."),
 )

@@ -23,6 +23,8 @@ MODEL = Column("model", TEXT, "`liftline`, or a baseline's name.")
 STUDY_ID = Column("id", TEXT, "The study's name. A contrast has a row for each channel.")
 STORE_VERSION = Column("store_version", COUNT, "The ledger version of the studies used.", minimum=0)
 HORIZON = Column("horizon_weeks", COUNT, "How many weeks ahead.", minimum=1)
+WINDOW = Column("window", TEXT, "The last weeks that are covered.", allowed=("13w", "52w", "all"))
+CRPS = Column("crps", NUMBER, "Continuous ranked probability score; lower is better.")
 
 
 def estimate(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from liftline.tables.columns import CELL, CHANNEL, STORE_VERSION, WEEK_DATE, estimate
+from liftline.tables.columns import CELL, CHANNEL, STORE_VERSION, WEEK_DATE, WINDOW, estimate
 from liftline.tables.schema import COUNT, DATE, FLAG, NUMBER, TEXT, Column, Table
 
 MODEL_RUNS = Table(
@@ -51,7 +51,7 @@ CONTRIBUTIONS = Table(
 
 _RETURN_COLUMNS = (
     CELL,
-    Column("window", TEXT, "The last weeks that are covered.", allowed=("13w", "52w", "all")),
+    WINDOW,
     Column("spend", NUMBER, "Total spend in the window.", minimum=0),
     *estimate("incremental", "Target caused by that spend, later carry-over included."),
     *estimate("roas", "`incremental` over `spend`; null without spend.", nullable=True),
