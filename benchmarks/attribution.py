@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.retail import RETAIL, write_retail_project
+from liftline.attribution.baselines import naive_return
 from liftline.attribution.cadence import bandwidth_of, nyquist_finding
 from liftline.attribution.calibration import Calibration, calibrate
 from liftline.attribution.checks import findings
 from liftline.attribution.results import attribution_tables
-from liftline.attribution.rivals import naive_return
 from liftline.config.attribution import Attribution
 from liftline.inference.fit import fit
 from liftline.ingest.joined_sources import Sources

@@ -8,6 +8,7 @@ import pandas as pd
 
 from benchmarks.printing import print_table
 from benchmarks.retail import retail_dataset
+from benchmarks.settings import settings_with
 from benchmarks.speed import default_fit_seconds
 from liftline.backtest.target import backtest_folds
 from liftline.config.settings import Settings
@@ -30,22 +31,17 @@ SMALL_FITS = {"sampler": {"chains": 2, "draws": 400, "tune": 200, "retries": 0}}
 LOOSE_GATES = {"gates": {"max_rhat": 1.1, "min_ess": 0, "max_divergence_rate": 0.1}}
 
 
-def settings_of(**sections: object) -> Settings:
-    required = {"sources": ["unread.csv"], "date": "week", "target": "revenue", "channels": ["a"]}
-    return Settings.model_validate(required | sections)
-
-
 def against_refits(data: Dataset, studies: list[Study]) -> dict[str, float]:
     """Every second update is set beside a full refit of that week."""
     step, seconds, gaps, widths = None, [], [], []
     for n_weeks in range(data.n_weeks - WEEKS, data.n_weeks + 1):
         week = data.head(n_weeks)
         known, started = known_by(studies, last_day(week.last_week)), time.process_time()
-        step = advance(step, week, known, settings_of())
+        step = advance(step, week, known, settings_with())
         if step.run["method"] == "update":
             seconds.append(time.process_time() - started)
             if len(seconds) % 2 == 0:
-                refit = advance(None, week, known, settings_of())
+                refit = advance(None, week, known, settings_with())
                 (mean, width), (full_mean, full_width) = _recent(step.state), _recent(refit.state)
                 gaps.append(np.abs(mean - full_mean) / (full_width / (2 * Z_90)))
                 widths.append(np.abs(width / full_width - 1))
@@ -89,7 +85,7 @@ def weeks_uncovered(advertiser: Advertiser, settings: Settings) -> int:
 
 def audit_alarms(advertiser: Advertiser) -> tuple[bool, bool]:
     """With drift fixed far too small: in the week of the halving, and in the quarter after it."""
-    settings = settings_of(model={"drift_rate": 0.001}, **SMALL_FITS)
+    settings = settings_with(model={"drift_rate": 0.001}, **SMALL_FITS)
     data = advertiser.dataset().head(HALVING_WEEK + WEEKS_PER_QUARTER)
     folds, run = backtest_folds(data, [], settings), advance(None, data, [], settings).run
     alarms = [
@@ -114,7 +110,7 @@ def main() -> None:
 
     advertisers = list(map(with_a_halving, range(HALVINGS)))
     for name, model in (("default", {}), ("static", {"drift": False, "bias": False})):
-        settings = settings_of(model=model, **SMALL_FITS, **LOOSE_GATES)
+        settings = settings_with(model=model, **SMALL_FITS, **LOOSE_GATES)
         weeks = [weeks_uncovered(advertiser, settings) for advertiser in advertisers]
         print(f"Weeks until the {name} model covers again: {weeks}, mean {np.mean(weeks):.1f}")
     before, after = np.sum(list(map(audit_alarms, advertisers)), axis=0)

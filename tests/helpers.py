@@ -9,11 +9,11 @@ import pandas as pd
 from click.testing import CliRunner
 from scipy.special import gammaln
 
+from benchmarks.settings import settings_with as settings_with
 from liftline.config.model import ModelSettings
-from liftline.config.settings import Settings
 from liftline.evidence.entry import Entry
 from liftline.evidence.likelihood import log_factors, study_arrays
-from liftline.evidence.store import Weighed
+from liftline.evidence.store import WeightedStudy
 from liftline.inference.fit import QUICK_SAMPLER, sample, state_from
 from liftline.model.dataset import Dataset
 from liftline.model.drift import knot_basis
@@ -116,19 +116,13 @@ def study(first_week, n_weeks=1, **row):
 
 def log_likelihood(state, *studies, weight=1.0):
     """(draw,) of all the studies together."""
-    arrays = study_arrays([Weighed(tested, weight) for tested in studies], state.history)
+    arrays = study_arrays([WeightedStudy(tested, weight) for tested in studies], state.history)
     by_row = lifts_by_row(arrays, state.parameters, state.history)
     return log_factors(arrays, by_row, state.parameters.between_sd, np, gammaln).sum(axis=1)
 
 
 def lift_of(state, tested):
     return replayed_lift(state, tested).item()
-
-
-def settings_with(**sections):
-    return Settings(
-        sources=["unread.csv"], date="week", target="revenue", channels=["a"], **sections
-    )
 
 
 def quick_fit(data, studies=(), sampler=QUICK_SAMPLER, **model):

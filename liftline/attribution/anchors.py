@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import stats
+import scipy  # loads its slow submodules on first use
 from scipy.special import gammaln
 
 from liftline.attribution.sampler.inputs import Readings
@@ -21,7 +21,7 @@ from liftline.evidence.likelihood import STUDENT_T_DEGREES_OF_FREEDOM
 from liftline.evidence.study import Study
 from liftline.weeks import last_day
 
-HUGE = 1e8  # degrees of freedom that make a Normal, and a shape that makes a Poisson
+HUGE = 1e8  # turns a Student-t into a Normal, and a Negative Binomial into a Poisson
 # With less than this share of the withheld spend left running, what the platform reports is
 # mostly late conversions of earlier spend.
 LEAST_SPEND_LEFT = 0.25
@@ -30,41 +30,45 @@ KINDS = ("holdout", "secant", "validation")  # those that can switch one channel
 
 
 class Window(NamedTuple):
+    """The weeks that a holdout covers, and what the platform would have reported for it."""
+
     weights: np.ndarray  # (week,) summing to 1
     reported: float
-    doubt: float  # relative SE of `reported`
+    relative_se: float  # of `reported`
 
 
 @dataclass(frozen=True)
 class Anchors:
-    """One channel's, in the order in which they became known."""
+    """One channel's usable holdouts, which anchor its multiplier, in order of reporting."""
 
     studies: tuple[Study, ...]
     weights: np.ndarray  # (anchor, week), each summing to 1
     reported: np.ndarray  # (anchor,)
     withheld: np.ndarray  # (anchor,) total spend
     market_weeks: np.ndarray  # (anchor,) its size, in weeks of the whole market
-    regime: np.ndarray  # (anchor,) of tracking
+    regime: np.ndarray  # (anchor,) how many tracking changes came before it
     readings: Readings
-    weight: np.ndarray  # (anchor,) power on its likelihood; 0 is only ever predicted
+    weight: np.ndarray  # (anchor,) power on its likelihood; at 0 it is predicted, never fitted
 
     @classmethod
     def of(cls, signal: Signal, studies: Sequence[Study], are_counts: bool = False) -> Self:
         """`studies` are the usable ones of `sort_holdouts`."""
         windows = [_window(study, signal) for study in studies]
         lift = np.array([-study.sign * study.lift for study in studies], float)
-        se = np.hypot([study.se for study in studies], lift * [w.doubt for w in windows])
+        se = np.hypot([study.se for study in studies], lift * [w.relative_se for w in windows])
         is_student_t = np.array([study.likelihood == "student_t" for study in studies], bool)
         weights = np.reshape([window.weights for window in windows], (-1, signal.n_weeks))
+        count_unit = signal.value_per_unit if are_counts else None
+        power = [0 if study.kind == "validation" else study.credibility for study in studies]
         return cls(
-            tuple(studies),
-            weights,
-            np.array([window.reported for window in windows]),
-            np.array([_withheld(study) for study in studies]),
-            np.array([s.share * ((s.end - s.start).days + 1) / 7 for s in studies]),
-            (weights @ signal.regime).round().astype(int),
-            _readings(lift, se, is_student_t, signal.value_per_unit if are_counts else None),
-            np.array([0 if s.kind == "validation" else s.credibility for s in studies], float),
+            studies=tuple(studies),
+            weights=weights,
+            reported=np.array([window.reported for window in windows]),
+            withheld=np.array([_withheld(study) for study in studies]),
+            market_weeks=np.array([s.share * ((s.end - s.start).days + 1) / 7 for s in studies]),
+            regime=(weights @ signal.regime).round().astype(int),
+            readings=_readings(lift, se, is_student_t, count_unit),
+            weight=np.array(power, float),
         )
 
     def __len__(self) -> int:
@@ -97,7 +101,7 @@ class Anchors:
         return np.minimum(known, np.arange(len(self)))
 
     def planned_spend(self, signal: Signal) -> np.ndarray:
-        """(week,) with what was withheld put back: the level at which the ads that ran did so."""
+        """(week,) spend with the withheld part added back, as if no holdout had run."""
         planned = signal.spend.astype(float)
         for study in self.studies:
             tested = signal.share_within(study.start, study.end)
@@ -108,11 +112,11 @@ class Anchors:
         return planned
 
     def linearised(self, log_multiplier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each as a Normal reading of its log multiplier, near the given one: value and SD."""
+        """A Normal approximation of each anchor about `log_multiplier`: its value and SD."""
         lift, se, degrees = self.readings.lift, self.readings.se, self.readings.degrees
         expected = self.reported * np.exp(log_multiplier)
-        trust = self.weight * (degrees + 1) / (degrees + ((lift - expected) / se) ** 2)
-        return log_multiplier + lift / expected - 1, se / expected / np.sqrt(trust)
+        weight = self.weight * (degrees + 1) / (degrees + ((lift - expected) / se) ** 2)
+        return log_multiplier + lift / expected - 1, se / expected / np.sqrt(weight)
 
 
 def sort_holdouts(signal: Signal, studies: Sequence[Study]) -> tuple[list[Study], dict[str, str]]:
@@ -153,16 +157,19 @@ def _window(study: Study, signal: Signal) -> Window:
     if not attributed[earlier].any():
         return Window(tested, 0, 0)
     reported_return = attributed[earlier].sum() / signal.spend[earlier].sum()
-    misses = attributed[earlier] / reported_return - signal.spend[earlier]
-    spread = np.sqrt(np.mean(misses**2)) / signal.spend[earlier].mean()
-    doubt = spread * np.sqrt(1 / len(earlier) + 1 / np.count_nonzero(tested))
-    return Window(tested / tested.sum(), withheld * reported_return, doubt)
+    errors = attributed[earlier] / reported_return - signal.spend[earlier]
+    spread = np.sqrt(np.mean(errors**2)) / signal.spend[earlier].mean()
+    relative_se = spread * np.sqrt(1 / len(earlier) + 1 / np.count_nonzero(tested))
+    return Window(tested / tested.sum(), withheld * reported_return, relative_se)
 
 
 def _readings(
     lift: np.ndarray, se: np.ndarray, is_student_t: np.ndarray, count_unit: float | None
 ) -> Readings:
-    """A count keeps its SE as overdispersion, and is never surer than a Poisson."""
+    """Each lift's error distribution.
+
+    A count is Negative Binomial, with the overdispersion that matches its SE, or Poisson at least.
+    """
     count = lift / (count_unit or np.nan)
     is_count = (count >= 0) & np.isclose(count, count.round())
     unit = np.where(is_count, count_unit or 1, se)
@@ -173,5 +180,5 @@ def _readings(
 
     degrees = np.where(is_student_t, STUDENT_T_DEGREES_OF_FREEDOM, HUGE)
     counted = gammaln(count + shape) - gammaln(shape) - gammaln(count + 1) - count * np.log(shape)
-    constant = np.where(is_count, counted, stats.t.logpdf(0, degrees)) - np.log(unit)
+    constant = np.where(is_count, counted, scipy.stats.t.logpdf(0, degrees)) - np.log(unit)
     return Readings(lift, se, degrees, is_count.astype(float), unit, shape, constant)

@@ -1,16 +1,20 @@
-"""Tests of what the calibration assumes about spend and reports: A1, A2 and A4.
+"""Tests of what the calibration assumes about spend and reports.
 
-Each warns only when its figure is past the threshold and chance cannot explain that.
+    A1  separation   the multiplier's drift is unrelated to spend
+    A2  fidelity     changes in reported results track changes in true lift
+    A4  exogeneity   spend does not follow demand that the platform then claims
+
+Each warns only when its statistic is past the threshold and significant. A3 is in `cadence`.
 """
 
 from functools import partial
 
 import numpy as np
-from scipy import stats
+import scipy  # loads its slow submodules on first use
 from scipy.linalg import solve_triangular
 
 from liftline.attribution.fit import Path
-from liftline.attribution.process import SPEND, STEPS, drift_from, log_swing
+from liftline.attribution.process import SPEND, STEPS, drift_from, relative_log_spend
 from liftline.attribution.signal import Signal, residuals
 from liftline.diagnostics.gates import Finding
 from liftline.weeks import WEEKS_PER_YEAR
@@ -24,11 +28,14 @@ HARMONICS = 2
 
 
 def separation_finding(signal: Signal, path: Path, rng: np.random.Generator) -> Finding:
-    """A1. Unrelated slow series often correlate, so the null is drift put through the same fit."""
+    """A1: the correlation of the multiplier's path with spend.
+
+    Unrelated slow series often correlate, so the null is simulated drift put through the same fit.
+    """
     finding = partial(Finding, "attribution_a1_separation", signal.channel)
-    process, on = path.process, signal.spend > 0
-    swing = process.terms[:, SPEND]
-    if np.ptp(swing[on]) == 0:
+    process, has_spend = path.process, signal.spend > 0
+    log_spend = process.terms[:, SPEND]
+    if np.ptp(log_spend[has_spend]) == 0:
         return finding("pass", 0, "Spend is steady, so it cannot be confused with the drift.")
     weights, persistence = process.anchors.weights, path.usual_persistence
     value, sd = process.anchors.linearised(path.anchored.mean(axis=0))
@@ -38,7 +45,7 @@ def separation_finding(signal: Signal, path: Path, rng: np.random.Generator) -> 
     terms = np.delete(process.terms, SPEND, axis=1)
     with_weeks = weights @ terms @ terms.T
     with_weeks += drift_sd**2 * drift_from(process.loadings(persistence), persistence)
-    smoother = np.linalg.solve(with_weeks @ weights.T + np.diag(sd**2), with_weeks[:, on])
+    smoother = np.linalg.solve(with_weeks @ weights.T + np.diag(sd**2), with_weeks[:, has_spend])
 
     shocks = rng.standard_normal((SIMULATED_DRIFTS, signal.n_weeks))
     steps = process.terms[:, STEPS]
@@ -46,16 +53,18 @@ def separation_finding(signal: Signal, path: Path, rng: np.random.Generator) -> 
     drifts += rng.standard_normal((len(shocks), steps.shape[1])) @ steps.T
     simulated = drifts @ weights.T + sd * rng.standard_normal((len(shocks), len(sd)))
     readings = np.vstack([value - np.average(value, weights=sd**-2), simulated])
-    observed, *by_chance = _correlation(readings @ smoother, swing[on])
-    chance = np.mean(np.abs(by_chance) >= abs(observed))
+    observed, *null = _correlation(readings @ smoother, log_spend[has_spend])
+    p_value = np.mean(np.abs(null) >= abs(observed))
 
     fact = (
         f"The multiplier's path and spend have a correlation of {observed:.2f}; "
-        f"unrelated drift reaches that {chance:.0%} of the time."
+        f"unrelated drift reaches that {p_value:.0%} of the time."
     )
-    if abs(observed) > MAX_CORRELATION and chance < SIGNIFICANCE:
-        mend = "Drift cannot be told from the effect of spend. Test at high and low spend in turn."
-        return finding("warn", observed, f"{fact} {mend}")
+    if abs(observed) > MAX_CORRELATION and p_value < SIGNIFICANCE:
+        remedy = (
+            "Drift cannot be told from the effect of spend. Test at high and low spend in turn."
+        )
+        return finding("warn", observed, f"{fact} {remedy}")
     return finding("pass", observed, fact)
 
 
@@ -84,10 +93,10 @@ def fidelity_finding(signal: Signal, path: Path) -> Finding:
             "unknown", None, "Reports move only with spend, so there is nothing to test."
         )
 
-    fit = stats.linregress(reports, lifts)
+    fit = scipy.stats.linregress(reports, lifts)
     fidelity = np.sign(fit.rvalue) * fit.rvalue**2 if np.isfinite(fit.rvalue) else 0.0
     # Successive changes share an anchor, which makes the slope's variance half as large again.
-    margin = stats.t.isf(SIGNIFICANCE, len(lifts) - 2) * fit.stderr * np.sqrt(1.5)
+    margin = scipy.stats.t.isf(SIGNIFICANCE, len(lifts) - 2) * fit.stderr * np.sqrt(1.5)
     fact = (
         "From one holdout to the next, changes in the reported return explain those in the "
         f"measured one with a signed R² of {fidelity:.2f}."
@@ -95,17 +104,17 @@ def fidelity_finding(signal: Signal, path: Path) -> Finding:
     if fidelity > GOOD_FIDELITY:
         return finding("pass", fidelity, fact)
     if fidelity < POOR_FIDELITY and fit.slope + margin < GOOD_FIDELITY:
-        mend = "The platform's ups and downs are mostly noise. Do not move budget on them."
-        return finding("warn", fidelity, f"{fact} {mend}")
+        remedy = "The platform's ups and downs are mostly noise. Do not move budget on them."
+        return finding("warn", fidelity, f"{fact} {remedy}")
     return finding("unknown", fidelity, f"{fact} More or sharper holdouts would settle it.")
 
 
 def exogeneity_finding(signal: Signal, path: Path) -> Finding:
-    """A4. What drift leaves unexplained at each anchor, against spend beyond its usual season."""
+    """A4: the correlation of the anchors' residuals with deseasonalised spend."""
     finding = partial(Finding, "attribution_a4_exogeneity", signal.channel)
     process, weights = path.process, path.process.anchors.weights
-    surprise = weights @ _deseasonalised(process.anchors.planned_spend(signal))
-    if np.std(surprise) < 1e-6:
+    unusual_spend = weights @ _deseasonalised(process.anchors.planned_spend(signal))
+    if np.std(unusual_spend) < 1e-6:
         return finding("unknown", None, "Every holdout ran at the spend usual for its season.")
 
     # Whitening turns both into one-step residuals, which are independent under the model.
@@ -113,7 +122,7 @@ def exogeneity_finding(signal: Signal, path: Path) -> Finding:
     loadings = process.loadings(path.usual_persistence)
     root = np.linalg.cholesky(np.mean(path.drift_sd**2) * loadings @ loadings.T + np.diag(sd**2))
     terms = weights @ np.delete(process.terms, SPEND, axis=1)
-    whitened = solve_triangular(root, np.column_stack([value, surprise, terms]), lower=True)
+    whitened = solve_triangular(root, np.column_stack([value, unusual_spend, terms]), lower=True)
     residual, spend = residuals(whitened[:, :2], whitened[:, 2:]).T
     degrees = len(value) - np.linalg.matrix_rank(terms) - 1
     if degrees < MIN_ANCHORS // 2:
@@ -125,12 +134,12 @@ def exogeneity_finding(signal: Signal, path: Path) -> Finding:
         "The holdouts' residuals and spend beyond its season have a correlation of "
         f"{correlation:.2f}."
     )
-    if abs(correlation) > MAX_CORRELATION and 2 * stats.t.sf(t, degrees) < SIGNIFICANCE:
-        mend = (
+    if abs(correlation) > MAX_CORRELATION and 2 * scipy.stats.t.sf(t, degrees) < SIGNIFICANCE:
+        remedy = (
             "Spend may be following demand that the platform then claims. "
             "Set budgets ahead of time, and do not carry the multiplier to other levels of spend."
         )
-        return finding("warn", correlation, f"{fact} {mend}")
+        return finding("warn", correlation, f"{fact} {remedy}")
     if abs(correlation) > MAX_CORRELATION:
         return finding("unknown", correlation, f"{fact} With so few holdouts, that may be chance.")
     return finding("pass", correlation, fact)
@@ -138,13 +147,15 @@ def exogeneity_finding(signal: Signal, path: Path) -> Finding:
 
 def _deseasonalised(spend: np.ndarray) -> np.ndarray:
     """Log spend less its trend and yearly cycle; 0 in a dark week."""
-    on = spend > 0
-    years = np.flatnonzero(on)[:, None] / WEEKS_PER_YEAR
+    has_spend = spend > 0
+    years = np.flatnonzero(has_spend)[:, None] / WEEKS_PER_YEAR
     angles = 2 * np.pi * years * np.arange(1, HARMONICS + 1)
     usual = np.hstack([np.ones_like(years), years, np.sin(angles), np.cos(angles)])
-    surprise = np.zeros(len(spend))
-    surprise[on] = residuals(log_swing(spend[on], np.median(spend[on])), usual)
-    return surprise
+    unusual_spend = np.zeros(len(spend))
+    unusual_spend[has_spend] = residuals(
+        relative_log_spend(spend[has_spend], np.median(spend[has_spend])), usual
+    )
+    return unusual_spend
 
 
 def _correlation(rows: np.ndarray, series: np.ndarray) -> np.ndarray:

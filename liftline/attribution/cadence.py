@@ -18,7 +18,11 @@ LONGEST_GAP_WEEKS = WEEKS_PER_YEAR
 
 
 def gap_finding(signal: Signal, path: Path, tolerance: float) -> Finding:
-    """A3. Very sharp tests make any gap seem wide, so the ratio counts above half the tolerance."""
+    """A3: how much wider the multiplier's posterior is between holdouts than during them.
+
+    Very precise tests make any gap look wide, so the ratio counts only if the SD exceeds half the
+    tolerance.
+    """
     finding = partial(Finding, "attribution_a3_gaps", signal.channel)
     sd = path.log_multiplier.std(axis=0)
     anchored = np.flatnonzero(path.process.anchors.weights.any(axis=0))
@@ -31,15 +35,16 @@ def gap_finding(signal: Signal, path: Path, tolerance: float) -> Finding:
         f"them and {today:.0%} today: up to {widest / at_anchors:.1f} times as wide."
     )
     if widest > tolerance or widest > max(MAX_WIDENING * at_anchors, tolerance / 2):
-        mend = "Run a holdout now." if today > mid_gap else "Test more often, or more sharply."
-        return finding("warn", widest / at_anchors, f"{fact} {mend}")
+        remedy = "Run a holdout now." if today > mid_gap else "Test more often, or more sharply."
+        return finding("warn", widest / at_anchors, f"{fact} {remedy}")
     return finding("pass", widest / at_anchors, fact)
 
 
 def nyquist_finding(signal: Signal, path: Path, settings: Attribution) -> Finding:
+    """Whether holdouts run at over twice the bandwidth of the platform's bias."""
     finding = partial(Finding, "attribution_nyquist", signal.channel)
     bandwidth, source = settings.bandwidth.get(signal.channel), "declared"
-    # The slowest reversion that is still likely, so that doubt alone raises no warning.
+    # The slowest reversion that is still likely, so that uncertainty alone raises no warning.
     if bandwidth is None and (path.persistence < 1).all():
         bandwidth, source = bandwidth_of(-np.log(path.persistence.max())), "implied"
     if bandwidth is None:
@@ -60,6 +65,7 @@ def nyquist_finding(signal: Signal, path: Path, settings: Attribution) -> Findin
 
 
 def cadence_finding(signal: Signal, path: Path, tolerance: float) -> Finding:
+    """Whether holdouts run often enough to keep the multiplier's SD within `tolerance`."""
     finding = partial(Finding, "attribution_cadence", signal.channel)
     needed, gap = longest_gap(path, tolerance), usual_gap(path)
     if needed is None:
@@ -81,7 +87,7 @@ def bandwidth_of(reversion_rate: float) -> float:
 
 
 def usual_gap(path: Path) -> float:
-    """Weeks for each holdout since the first. Those that began in one week count once."""
+    """Mean weeks between holdouts, since the first. Those that began in one week count once."""
     first_weeks = np.unique((path.process.anchors.weights > 0).argmax(axis=1))
     since_first = len(path.process.base) - first_weeks[0]
     between = np.ptp(first_weeks) / max(len(first_weeks) - 1, 1)

@@ -9,11 +9,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from liftline.attribution.anchors import Anchors, sort_holdouts
+from liftline.attribution.baselines import static_multiplier
 from liftline.attribution.fit import Path, Posterior, fit
 from liftline.attribution.folds import Choice, Drifting, anchor_folds
 from liftline.attribution.process import Process
 from liftline.attribution.recent import Recent
-from liftline.attribution.rivals import static_multiplier
 from liftline.attribution.sequential import filter_anchors
 from liftline.attribution.signal import Signal
 from liftline.config.attribution import Attribution
@@ -22,7 +22,7 @@ from liftline.fingerprint import fingerprint
 from liftline.weeks import generator_for
 
 UNCALIBRATED = Choice("uncalibrated", "No holdout of this channel can be used yet.")
-SHAPE_OF_NO_RESULTS = 0.2  # a week without any is not proof that its spend did nothing
+ZERO_REPORT_SHAPE = 0.2  # Gamma shape for a zero report, whose true rate need not be zero
 PROCESSES: dict[str, Callable[[Signal, Anchors, Attribution], Process]] = {
     "dynamic": Process.of,
     "experiments_only": Process.without_reports,
@@ -31,7 +31,7 @@ PROCESSES: dict[str, Callable[[Signal, Anchors, Attribution], Process]] = {
 
 @dataclass(frozen=True)
 class Calibration:
-    """One channel's. Without an anchor it has no paths, and one draw that is all NaN."""
+    """One channel's results. Without an anchor it has no paths, and one draw that is all NaN."""
 
     signal: Signal
     anchors: Anchors  # those in use
@@ -44,8 +44,8 @@ class Calibration:
     path: Path | None = None  # of the chosen method, or the dynamic one if that has none
 
 
-class Learned(NamedTuple):
-    """All that one channel's holdouts teach."""
+class ChannelFit(NamedTuple):
+    """One channel's folds, chosen method and posteriors, which depend only on its holdouts."""
 
     folds: pd.DataFrame
     choice: Choice
@@ -53,7 +53,7 @@ class Learned(NamedTuple):
 
 
 # Sampling is needed only when a holdout arrives, or the weeks up to the last one are restated.
-_learned: Recent[list[Learned]] = Recent(2)
+_recent_fits: Recent[list[ChannelFit]] = Recent(2)
 
 
 # One BLAS thread gives the same sums on any core count.
@@ -76,12 +76,14 @@ def calibrate(
     tested = [(signal.through(max(s.end for s in a.studies)), a.studies) for signal, a in anchored]
     weekly = (values.tobytes() for s, _ in tested for values in (s.spend, s.attributed))
     key = fingerprint(repr((tested, settings, seed)), *weekly)  # a repr rounds its arrays
-    lessons = _learned.get(key, lambda: _learn(tested, settings, seed))
-    for (signal, anchors), (folds, choice, posteriors) in zip(anchored, lessons, strict=True):
+    fits = _recent_fits.get(key, lambda: _fit_channels(tested, settings, seed))
+    for (signal, anchors), (folds, choice, posteriors) in zip(anchored, fits, strict=True):
         rng = generator_for(seed, signal.first_week, f"multiplier of {signal.channel}")
         paths = {
-            method: Path.of(posterior, PROCESSES[method](signal, anchors, settings), own_rng)
-            for (method, posterior), own_rng in zip(posteriors.items(), rng.spawn(2), strict=False)
+            method: Path.of(posterior, PROCESSES[method](signal, anchors, settings), method_rng)
+            for (method, posterior), method_rng in zip(
+                posteriors.items(), rng.spawn(2), strict=False
+            )
         }
         path = paths.get(choice.method, paths["dynamic"])
         result = replace(results[signal.channel], choice=choice, folds=folds)
@@ -90,9 +92,9 @@ def calibrate(
     return list(results.values())
 
 
-def _learn(
+def _fit_channels(
     tested: Sequence[tuple[Signal, Sequence[Study]]], settings: Attribution, seed: int
-) -> list[Learned]:
+) -> list[ChannelFit]:
     channels: list[Drifting] = []
     for signal, holdouts in tested:
         anchors = Anchors.of(signal, holdouts, signal.channel in settings.count_anchors)
@@ -101,17 +103,18 @@ def _learn(
 
     rng = generator_for(seed, max(signal.last_week for signal, _ in tested), "attribution")
     pooled = fit([drifting["dynamic"] for drifting in channels], rng)
-    lessons = []
+    fits = []
     for (signal, _), drifting, dynamic in zip(tested, channels, pooled, strict=True):
         folds, choice = anchor_folds(signal, drifting, settings, seed)
         posteriors = {"dynamic": dynamic}
         if choice.method == "experiments_only":
             (posteriors[choice.method],) = fit([drifting[choice.method]], rng)
-        lessons.append(Learned(folds, choice, posteriors))
-    return lessons
+        fits.append(ChannelFit(folds, choice, posteriors))
+    return fits
 
 
 def _with_draws(result: Calibration, path: Path, rng: np.random.Generator) -> Calibration:
+    """Fill in `incremental` and `multiplier`, by the chosen method."""
     signal, multiplier = result.signal, np.exp(path.log_multiplier)
     if result.choice.method == "experiments_only":
         incremental = path.process.base * multiplier
@@ -123,7 +126,7 @@ def _with_draws(result: Calibration, path: Path, rng: np.random.Generator) -> Ca
             weeks = signal.regime == regime
             mean, sd = static_multiplier(result.anchors, signal.attributed[weeks], regime)
             multiplier[:, weeks] = mean + sd * rng.standard_normal((len(multiplier), 1))
-        # The holdouts vouch for a steady multiplier only up to the last of them.
+        # The holdouts support a steady multiplier only up to the last of them.
         last = np.flatnonzero(result.anchors.weights.any(axis=0))[-1]
         drift = path.drift[:, last:]
         multiplier[:, last:] *= np.exp(drift - drift[:, :1])
@@ -136,6 +139,6 @@ def _expected_reports(signal: Signal, n_draws: int, rng: np.random.Generator) ->
     reports = np.tile(np.where(signal.unreported, np.nan, signal.attributed), (n_draws, 1))
     if signal.noise > 0:
         on = (signal.attributed > 0) | ((reports[0] == 0) & (signal.spend > 0))
-        shape = np.where(reports[0, on] > 0, reports[0, on] / signal.noise, SHAPE_OF_NO_RESULTS)
+        shape = np.where(reports[0, on] > 0, reports[0, on] / signal.noise, ZERO_REPORT_SHAPE)
         reports[:, on] = signal.noise * rng.gamma(shape[:, None], size=(len(shape), n_draws)).T
     return reports

@@ -14,7 +14,7 @@ from liftline.diagnostics.gates import Finding
 from liftline.rounding import rounded
 from liftline.weeks import WEEKS_PER_YEAR
 
-USUAL_MULTIPLIERS = (0.01, 5.0)  # beyond these, a slip of units is the likelier story
+USUAL_MULTIPLIERS = (0.01, 5.0)  # beyond these, a mistake in units is more likely
 
 
 def findings(
@@ -61,8 +61,8 @@ def agreement_findings(returns: pd.DataFrame, n_anchors: Mapping[str, int]) -> I
         )
         finding = partial(Finding, "attribution_agrees", row["channel"])
         if row["disagree"]:
-            mend = "Their intervals do not meet. Look for a tracking change, or run a holdout."
-            yield finding("warn", calibrated - mix, f"{fact} {mend}")
+            remedy = "Their intervals do not meet. Look for a tracking change, or run a holdout."
+            yield finding("warn", calibrated - mix, f"{fact} {remedy}")
         elif n_anchors[row["channel"]] < cadence.MIN_ANCHORS:
             yield finding("unknown", calibrated - mix, f"{fact} Too few anchors to say they agree.")
         else:
@@ -78,19 +78,19 @@ def _anchor_finding(result: Calibration) -> Finding:
     else:
         fact = f"Holdouts in use: {len(anchors)}. Method: {result.choice.method}. "
         fact += result.choice.reason
-        problems += _doubts(result)
+        problems += _anchor_warnings(result)
     status = "warn" if problems else "pass" if len(anchors) >= cadence.MIN_ANCHORS else "unknown"
     message = " ".join([fact, *problems])
     return Finding("attribution_anchors", signal.channel, status, len(anchors), message)
 
 
-def _doubts(result: Calibration) -> Iterator[str]:
+def _anchor_warnings(result: Calibration) -> Iterator[str]:
     signal, anchors = result.signal, result.anchors
     if signal.changes and all(study.end < signal.changes[-1] for study in anchors.studies):
         yield f"None has run since tracking changed on {signal.changes[-1]}. Run one."
-    lift, doubt = anchors.readings.lift.sum(), 2 * np.linalg.norm(anchors.readings.se)
+    lift, margin = anchors.readings.lift.sum(), 2 * np.linalg.norm(anchors.readings.se)
     least, most = anchors.reported.sum() * np.array(USUAL_MULTIPLIERS)
-    if lift - doubt > most or lift + doubt < least:
+    if lift - margin > most or lift + margin < least:
         yield (
             f"They measure {rounded(lift / anchors.reported.sum())} times what the platform "
             "reports. Check `value_per_unit`, on the channel and on its studies."

@@ -14,12 +14,13 @@ import pandas as pd
 from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
-from liftline.attribution.sampler.chain import run_chain
-from liftline.attribution.sampler.inputs import CurveInputs, hill
+from liftline.attribution.sampler.inputs import CurveInputs, density_of, hill
 from liftline.attribution.signal import MIN_WEEKS, Signal
 from liftline.results.summary import summarise
+from liftline.sampling.interface import NutsSettings
+from liftline.sampling.run import run_nuts
 
-DRAWS, TUNE, TARGET_ACCEPT = 600, 200, 0.9
+NUTS = NutsSettings(chains=1, draws=600, tune=200, target_accept=0.9)
 LARGEST_PERSISTENCE = 0.95
 LEAST_RELATIVE_NOISE = 0.01
 SPEND_GRID = np.linspace(0, 1.5, 31)  # as shares of the biggest week
@@ -53,8 +54,8 @@ def attributed_curves(signals: Sequence[Signal], rng: np.random.Generator) -> pd
         regimes=block_diag(*(points.regimes for points in channels)),
         typical_spend=np.array([points.typical_spend for points in channels]),
     )
-    draws = run_chain(inputs, np.zeros(2 * len(channels)), DRAWS, TUNE, TARGET_ACCEPT, rng).draws
-    shapes = draws.reshape(DRAWS, 2, -1, 1)
+    draws = run_nuts(density_of(inputs, np.zeros(2 * len(channels))), NUTS, rng).draws
+    shapes = draws.reshape(NUTS.draws, 2, -1, 1)
     return pd.concat(
         _curve(points, shapes[:, 0, index], shapes[:, 1, index], rng)
         for index, points in enumerate(channels)
@@ -73,7 +74,7 @@ def _points(signal: Signal) -> Points:
 
 
 def _dispersion(attributed: np.ndarray, log_spend: np.ndarray, regimes: np.ndarray) -> float:
-    """Variance over mean, about a rough curve, times the weeks that make one independent week."""
+    """Variance over mean about a rough Poisson fit, inflated for autocorrelated errors."""
     design = np.column_stack([regimes.T, log_spend, log_spend**2])
     mean = (attributed + attributed.mean()) / 2
     for _ in range(8):  # Poisson regression, by reweighted least squares

@@ -8,19 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import arviz as az
 import numpy as np
 from scipy.linalg import block_diag
 
 from liftline.attribution.process import LEVEL, Process
-from liftline.attribution.sampler.chain import Chain, run_chain
 from liftline.attribution.sampler.inputs import (
     SHARED_VARIANCE,
     MultiplierInputs,
     Readings,
+    density_of,
     drift_multiple,
 )
 from liftline.attribution.sequential import DRIFT_GRID, Filtered
+from liftline.sampling.interface import NutsSettings, Samples
+from liftline.sampling.run import run_nuts
 
 CHAINS, DRAWS, TUNE = 4, 300, 100
 TARGET_ACCEPT = (0.8, 0.95, 0.99)  # by attempt; each retry also doubles tuning and thinning
@@ -30,7 +31,7 @@ MAX_DIVERGENCE_RATE = 0.01
 
 @dataclass(frozen=True)
 class Posterior:
-    """One channel's, at its anchors. Weeks after the last of them do not change it."""
+    """One channel's posterior at its anchors. Weeks after the last anchor do not change it."""
 
     anchored: np.ndarray  # (draw, anchor) the log multiplier of its window
     coefficients: np.ndarray  # (draw, term)
@@ -46,14 +47,14 @@ class Posterior:
 
 @dataclass(frozen=True)
 class Path(Posterior):
-    """The same, with every week filled in."""
+    """A posterior with the multiplier drawn for every week."""
 
     process: Process  # with only the anchors in use
     log_multiplier: np.ndarray  # (draw, week)
 
     @property
     def drift(self) -> np.ndarray:
-        """(draw, week) the part of it that wanders."""
+        """(draw, week) the log multiplier less its regression terms."""
         return self.log_multiplier - self.process.centre - self.coefficients @ self.process.terms.T
 
     @classmethod
@@ -62,14 +63,15 @@ class Path(Posterior):
         shocks = (rng.standard_normal((len(process.base), CHAINS * DRAWS)) * posterior.drift_sd).T
         process, log_multiplier = process.in_use(), np.empty(shocks.shape)
         for persistence in np.unique(posterior.persistence):
-            own = posterior.persistence == persistence
-            log_multiplier[own] = process.path(
-                persistence, shocks[own], posterior.coefficients[own], posterior.anchored[own]
+            rows = posterior.persistence == persistence
+            log_multiplier[rows] = process.path(
+                persistence, shocks[rows], posterior.coefficients[rows], posterior.anchored[rows]
             )
         return cls(**vars(posterior), process=process, log_multiplier=log_multiplier)
 
 
 def fit(channels: Sequence[tuple[Process, Filtered]], rng: np.random.Generator) -> list[Posterior]:
+    """Sample all channels together, so that their levels and drift are partly pooled."""
     processes = [process.in_use() for process, _ in channels]
     rough = [filtered.log_multiplier[process.anchors.weight > 0] for process, filtered in channels]
     sizes = np.array([(process.terms.shape[1], len(process.anchors)) for process in processes])
@@ -77,10 +79,12 @@ def fit(channels: Sequence[tuple[Process, Filtered]], rng: np.random.Generator) 
     by_chain, ess, converged = [], 0.0, True
 
     for quantile in (np.arange(CHAINS) + 0.5) / CHAINS:
-        persistence, drift = np.transpose([_cell_at(quantile, *channel) for channel in channels])
+        persistence, drift = np.transpose(
+            [_grid_point_at(quantile, *channel) for channel in channels]
+        )
         inputs, to_coefficients = _inputs(processes, rough, persistence, drift)
-        chain, chain_ess, is_sound = _sample(inputs, drift, rng)
-        ess, converged = ess + chain_ess, converged and is_sound
+        chain, chain_ess, has_mixed = _sample(inputs, drift, rng)
+        ess, converged = ess + chain_ess, converged and has_mixed
         drift_sd, rotated, anchored = np.hsplit(chain.draws, [len(channels), -anchor_ends[-1]])
         held = np.tile(persistence, (DRAWS, 1))
         by_chain.append((anchored, rotated @ to_coefficients.T, drift_sd, held))
@@ -99,10 +103,12 @@ def fit(channels: Sequence[tuple[Process, Filtered]], rng: np.random.Generator) 
     ]
 
 
-def _cell_at(quantile: float, process: Process, filtered: Filtered) -> tuple[float, float]:
-    """A persistence, and the drift that is likely with it, in SDs of its prior."""
-    row = np.searchsorted(filtered.chances.sum(axis=1).cumsum(), quantile)
-    return list(process.persistences)[row], np.average(DRIFT_GRID, weights=filtered.chances[row])
+def _grid_point_at(quantile: float, process: Process, filtered: Filtered) -> tuple[float, float]:
+    """The persistence at `quantile` of its posterior, and the mean drift given it, in prior SDs."""
+    row = np.searchsorted(filtered.probabilities.sum(axis=1).cumsum(), quantile)
+    return list(process.persistences)[row], np.average(
+        DRIFT_GRID, weights=filtered.probabilities[row]
+    )
 
 
 def _inputs(
@@ -156,20 +162,23 @@ def _inputs(
 
 def _sample(
     inputs: MultiplierInputs, drift: np.ndarray, rng: np.random.Generator
-) -> tuple[Chain, float, bool]:
-    """Try harder until the chain is sound. Returns the last, its ESS and whether it is."""
+) -> tuple[Samples, float, bool]:
+    """Retry with more effort until the chain mixes. Returns the last, its ESS and if it did."""
+    import arviz as az  # slow to import, and only a fit needs it
+
     n_anchors, n_terms = inputs.terms.shape
-    start = np.concatenate([drift, np.zeros(n_terms + n_anchors)])
+    density = density_of(inputs, start=np.concatenate([drift, np.zeros(n_terms + n_anchors)]))
     for attempt, target_accept in enumerate(TARGET_ACCEPT):
         effort = 2**attempt
-        chain = run_chain(inputs, start, DRAWS * effort, TUNE * effort, target_accept, rng)
+        settings = NutsSettings(1, DRAWS * effort, TUNE * effort, target_accept)
+        chain = run_nuts(density, settings, rng)
         chain = chain._replace(draws=chain.draws[::effort])
         by_anchor = np.ascontiguousarray(chain.draws[:, -n_anchors:].T)[:, None]
         ess = float(az.ess(by_anchor, method="bulk", chain_axis=1, draw_axis=2).min())
-        is_sound = (
+        has_mixed = (
             ess >= MIN_ESS_SHARE * DRAWS
             and chain.divergences <= MAX_DIVERGENCE_RATE * DRAWS * effort
         )
-        if is_sound:
+        if has_mixed:
             break
-    return chain, ess, is_sound
+    return chain, ess, has_mixed

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from liftline.attribution.anchors import Anchors
+from liftline.attribution.baselines import naive_return, static_multiplier
 from liftline.attribution.process import Process
-from liftline.attribution.rivals import naive_return, static_multiplier
 from liftline.attribution.sampler.inputs import Readings
 from liftline.attribution.sequential import Filtered
 from liftline.attribution.signal import Signal
@@ -27,7 +27,7 @@ LEAST_LEAD = 2.0  # of ELPD; smaller gaps are immaterial, however steady
 NAMES = {"static": "a static multiplier", "experiments_only": "experiments alone"}
 
 type Row = dict[str, Any]
-type Drifting = Mapping[str, tuple[Process, Filtered]]  # by method
+type Drifting = Mapping[str, tuple[Process, Filtered]]  # by method, for those that drift
 
 
 class Choice(NamedTuple):
@@ -48,10 +48,10 @@ def anchor_folds(
         study = anchors.studies[index]
         rng = generator_for(seed, study.start, "attribution fold")
         fold = dict(_predictions(signal, drifting, index, known, rng))
-        then = choose(density[:n_known], settings)
+        choice_at_origin = choose(density[:n_known], settings)
         density[index] = [fold[method]["log_density"] for method in ("dynamic", *NAMES)]
         days_ahead = (study.end - max(earlier.end for earlier in known.studies)).days
-        where = {
+        labels = {
             "channel": signal.channel,
             "id": study.id,
             "origin": study.start,
@@ -59,8 +59,8 @@ def anchor_folds(
             "anchors": len(known),
         }
         rows += [
-            where | {"model": model} | scores
-            for model, scores in (fold | {"liftline": fold[then.method]}).items()
+            labels | {"model": model} | scores
+            for model, scores in (fold | {"liftline": fold[choice_at_origin.method]}).items()
         ]
     return pd.DataFrame(rows), choose(density, settings)
 
@@ -76,13 +76,13 @@ def choose(density: np.ndarray, settings: Attribution) -> Choice:
             f"Comparing methods takes {MIN_FOLDS_TO_CHOOSE} holdouts predicted from earlier ones, "
             f"and this channel has {len(density)}. Until then the multiplier is allowed to drift.",
         )
-    ahead = density[:, 1:] - density[:, :1]
-    lead, se = ahead.sum(axis=0), ahead.std(axis=0, ddof=1) * np.sqrt(len(ahead))
+    difference = density[:, 1:] - density[:, :1]
+    lead, se = difference.sum(axis=0), difference.std(axis=0, ddof=1) * np.sqrt(len(difference))
     is_clear = lead > np.maximum(LEAD_IN_SES * se, LEAST_LEAD)
     best = np.lexsort((lead, is_clear))[-1]
     method, name = list(NAMES.items())[best]
     fact = (
-        f"Over {len(ahead)} holdouts predicted ahead, its best rival, {name}, "
+        f"Over {len(difference)} holdouts predicted ahead, its best rival, {name}, "
         f"{'leads' if lead[best] > 0 else 'trails'} by {abs(lead[best]):.1f} of ELPD "
         f"(SE {se[best]:.1f})."
     )
@@ -115,7 +115,7 @@ def _predictions(
 
 
 def _measure(expected: np.ndarray, reading: Readings, rng: np.random.Generator) -> np.ndarray:
-    """What a holdout like this one might read, for each true lift."""
+    """Simulate what a holdout like this one would measure, for each `expected` lift."""
     if not reading.is_count:
         return expected + reading.se * rng.standard_t(reading.degrees, len(expected))
     rate = rng.gamma(reading.shape, expected / reading.unit / reading.shape)

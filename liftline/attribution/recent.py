@@ -1,10 +1,10 @@
-"""Results that later weeks of a backfill would only compute again."""
+"""A small in-memory cache, for results that later weeks of a backfill would compute again."""
 
 from collections.abc import Callable
 
 
 class Recent[T]:
-    """The last few, by a key that must cover every input."""
+    """Keeps the last `size` results. A key must cover every input."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -1,7 +1,7 @@
 """From calibrations to the attribution tables.
 
-Estimates are medians. Far from an anchor the multiplier's doubt is skewed, and its mean would
-climb for no other reason than that the last test is getting old.
+Estimates are medians. Far from an anchor the multiplier's posterior is skewed, and its mean
+would climb only because the last test is getting old.
 """
 
 from collections.abc import Sequence
@@ -39,7 +39,9 @@ def attribution_tables(
     """The mix model's returns are only set beside the calibration's; neither feeds the other."""
     week = signals[0].last_week
     results = calibrate(signals, studies, settings, seed)
-    returns = _beside(pd.DataFrame([row for r in results for row in _returns(r)]), channel_returns)
+    returns = _with_mix_model_returns(
+        pd.DataFrame([row for r in results for row in _returns(r)]), channel_returns
+    )
     rng = generator_for(seed, week, "attribution checks")
     checks = [finding for result in results for finding in findings(result, settings, rng)]
     checks += agreement_findings(returns, {r.signal.channel: len(r.anchors) for r in results})
@@ -117,7 +119,8 @@ def _returns(result: Calibration) -> list[dict[str, Any]]:
     return rows
 
 
-def _beside(returns: pd.DataFrame, channel_returns: pd.DataFrame) -> pd.DataFrame:
+def _with_mix_model_returns(returns: pd.DataFrame, channel_returns: pd.DataFrame) -> pd.DataFrame:
+    """Join the mix model's returns, and flag where they or the reported ones disagree."""
     names = {f"roas{suffix}": f"mix_model_roas{suffix}" for suffix in SUFFIXES}
     mix = channel_returns.loc[channel_returns["cell"] == WHOLE_BUSINESS]
     rows = returns.merge(mix[["channel", "window", *names]].rename(columns=names), how="left")
@@ -140,7 +143,7 @@ def _named(name: str, quantiles: np.ndarray) -> dict[str, Any]:
 
 
 def _per_spend(name: str, incremental: np.ndarray, spend: Any, unit: float) -> dict[str, Any]:
-    """The return and the cost per result. The most results cost the least each."""
+    """The return and the cost per result, whose bounds swap since it is the reciprocal."""
     roas = _ratio(incremental, spend)
     return _named(name, roas) | _named("cost_per_result", _ratio(unit, roas[[0, 2, 1]]))
 

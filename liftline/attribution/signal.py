@@ -62,28 +62,28 @@ class Signal:
 
     @property
     def count_unit(self) -> float:
-        """The worth of one result if the reports are whole counts, or else 0."""
+        """The value of one result if the reports are whole counts, or else 0."""
         counts = self.attributed / self.value_per_unit
         return self.value_per_unit * np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
 
     @cached_property
     def noise(self) -> float:
-        """Variance over mean of a week's report from chance alone, in the target's units.
+        """Variance over mean of a week's report from sampling noise, in the target's units.
 
-        Chance reverses the next week and drift does not, so this is minus the covariance of
-        successive changes, less what spend explains. Counts are never surer than a Poisson.
+        Noise reverses the next week and drift does not, so this is minus the lag-1 covariance of
+        weekly changes, after regressing out spend. For counts it is at least a Poisson's.
         """
         on = (self.spend > 0) & (self.attributed > 0)
         if on.sum() < MIN_WEEKS:
             return self.count_unit
-        carried = np.convolve(self.spend, [1, 1])[:-1]
-        changes = np.diff(np.log([self.attributed[on], self.spend[on], carried[on]])).T
+        adstocked = np.convolve(self.spend, [1, 1])[:-1]
+        changes = np.diff(np.log([self.attributed[on], self.spend[on], adstocked[on]])).T
         errors = residuals(changes[:, 0], changes[:, 1:])
         return max(-np.mean(errors[1:] * errors[:-1] * self.attributed[on][1:-1]), self.count_unit)
 
     @cached_property
     def unreported(self) -> np.ndarray:
-        """(week,) it has no results, and too much spend for that to be chance: tracking was off."""
+        """(week,) whether tracking was off: no results, on too much spend for that to be chance."""
         on = (self.spend > 0) & (self.attributed > 0)
         if on.sum() < MIN_WEEKS:
             return np.zeros(self.n_weeks, bool)

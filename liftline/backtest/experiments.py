@@ -1,4 +1,4 @@
-"""Leave-future-out folds of the experiments: each one, predicted on the eve of its report.
+"""Leave-future-out folds of the experiments: each is predicted the day before its report.
 
 A fold sees the weeks that had ended by then, those of the test itself, and the studies reported on
 earlier days. So the first study tests a model that has seen none.
@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from liftline.backtest.baselines import MIN_TRAINING_WEEKS, FitInputs, backtest_fit
 from liftline.backtest.mixture import mixture_scores
-from liftline.backtest.rivals import MIN_TRAINING_WEEKS, as_seen_by, inputs_fingerprint, side_fit
 from liftline.config.settings import Settings
 from liftline.evidence.likelihood import study_arrays
-from liftline.evidence.store import Weighed, weigh
+from liftline.evidence.store import WeightedStudy, weigh
 from liftline.evidence.study import Study, known_by
+from liftline.filter.triggers import studies_fingerprint
 from liftline.fingerprint import fingerprint
 from liftline.model.dataset import Dataset
 from liftline.model.state import State
@@ -30,21 +31,25 @@ def experiment_folds(
 ) -> pd.DataFrame:
     """`earlier` is another week's folds; those whose inputs are unchanged are kept."""
     kept = [] if earlier is None else earlier.to_dict("records")
-    key_of, fits = inputs_fingerprint(data, studies, settings), dict[str, State]()
+    all_inputs, fits = FitInputs(data, studies, settings), dict[str, State]()
     rows = []
     for study, past in list(_held_out(data, studies, settings))[::-1][: settings.backtest.studies]:
-        eve = study.reported_on - timedelta(days=1)
-        key = fingerprint(key_of(past.n_weeks, eve), repr(study))
+        cut_off = study.reported_on - timedelta(days=1)
+        key = fingerprint(
+            all_inputs.fingerprint(past.n_weeks, cut_off), studies_fingerprint([study])
+        )
         if reused := [row for row in kept if row["inputs"] == key]:
             rows += reused
             continue
-        known = known_by(studies, eve)
+        known = FitInputs(past, known_by(studies, cut_off), settings)
         for model in MODELS:
-            view = as_seen_by(model, past, known, settings)
-            if (fit_key := inputs_fingerprint(*view)(past.n_weeks, eve)) not in fits:
-                fits[fit_key] = side_fit(*view)
+            inputs = known.for_model(model)
+            if (fit_key := inputs.fingerprint(past.n_weeks, cut_off)) not in fits:
+                fits[fit_key] = backtest_fit(inputs)
             labels = {"id": study.id, "model": model, "origin": past.last_week, "inputs": key}
-            rows.append(labels | {"studies_seen": len(view[1])} | _scores(fits[fit_key], study))
+            rows.append(
+                labels | {"studies_seen": len(inputs.studies)} | _scores(fits[fit_key], study)
+            )
     return pd.DataFrame(rows)
 
 
@@ -60,7 +65,8 @@ def _held_out(
 
 
 def _scores(state: State, study: Study) -> dict[str, Any]:
-    arrays = study_arrays([Weighed(study, 1.0)], state.history)
+    """The study's lift against its predictive: SE and between-study spread included."""
+    arrays = study_arrays([WeightedStudy(study, 1.0)], state.history)
     by_row = lifts_by_row(arrays, state.parameters, state.history) * study.se
     spread = state.parameters.between_sd[:, arrays.media.channel] * by_row
     sd = np.sqrt(study.se**2 + (spread**2).sum(axis=1))

@@ -27,8 +27,10 @@ def mixture_scores(
     # CRPS is E|X - actual| - E|X - X'| / 2, for X and X' drawn from the mixture.
     order = np.argsort(mean)
     marks = (np.arange(CRPS_COMPONENTS) + 0.5) / CRPS_COMPONENTS
-    few = order[np.searchsorted(np.cumsum(weights[order]), marks)]
-    apart = _mean_size(np.subtract.outer(mean[few], mean[few]), np.hypot.outer(sd[few], sd[few]))
+    thinned = order[np.searchsorted(np.cumsum(weights[order]), marks)]
+    pairwise = _mean_absolute(
+        np.subtract.outer(mean[thinned], mean[thinned]), np.hypot.outer(sd[thinned], sd[thinned])
+    )
     return {
         "actual": actual,
         "mean": weights @ mean,
@@ -36,12 +38,12 @@ def mixture_scores(
         "upper_95": upper,
         "covered": lower <= actual <= upper,
         "log_density": np.logaddexp.reduce(terms) - np.logaddexp.reduce(log_weights),
-        "crps": weights @ _mean_size(mean - actual, sd) - apart.mean() / 2,
+        "crps": weights @ _mean_absolute(mean - actual, sd) - pairwise.mean() / 2,
         "pit": min(share_below(actual), 1.0),
     }
 
 
-def _mean_size(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
+def _mean_absolute(mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
     """E|X| of a Normal."""
     z = mean / sd
     return mean * (2 * ndtr(z) - 1) + sd * np.sqrt(2 / np.pi) * np.exp(-0.5 * z**2)

@@ -1,4 +1,4 @@
-"""Each model's folds, summed up."""
+"""Each model's ELPD, coverage, MAPE and CRPS over its folds."""
 
 import numpy as np
 import pandas as pd
@@ -17,32 +17,38 @@ def backtest_scores(
     rows = []
     for horizon, of_horizon in folds.groupby("horizon_weeks"):
         by_model = {
-            model: own.set_index(fold).sort_index() for model, own in of_horizon.groupby("model")
+            model: of_model.set_index(fold).sort_index()
+            for model, of_model in of_horizon.groupby("model")
         }
         overlap = horizon - 1 if subject == "target" else 0
-        for model, own in by_model.items():
-            density, actual = own["log_density"].to_numpy(), own["actual"].to_numpy()
-            behind = (own["log_density"] - by_model["liftline"]["log_density"]).dropna().to_numpy()
-            covered, errors = int(own["covered"].sum()), np.abs(own["mean"].to_numpy() - actual)
-            lower, upper = exact_interval(covered, len(own))
+        for model, of_model in by_model.items():
+            density, actual = of_model["log_density"].to_numpy(), of_model["actual"].to_numpy()
+            difference = (
+                (of_model["log_density"] - by_model["liftline"]["log_density"]).dropna().to_numpy()
+            )
+            covered, errors = (
+                int(of_model["covered"].sum()),
+                np.abs(of_model["mean"].to_numpy() - actual),
+            )
+            lower, upper = exact_interval(covered, len(of_model))
             relative = errors[actual != 0] / np.abs(actual[actual != 0])
             rows.append(
                 {
                     "subject": subject,
                     "model": model,
                     "horizon_weeks": horizon,
-                    "folds": len(own),
+                    "folds": len(of_model),
                     "elpd": density.sum(),
                     "elpd_se": error_of_sum(density, overlap),
-                    "elpd_difference": behind.sum(),
-                    "elpd_difference_se": error_of_sum(behind, overlap),
-                    "picp": covered / len(own),
+                    "elpd_difference": difference.sum(),
+                    "elpd_difference_se": error_of_sum(difference, overlap),
+                    "picp": covered / len(of_model),
                     "picp_lower": lower,
                     "picp_upper": upper,
-                    "verdict": coverage_verdict(covered, len(own)),
+                    "verdict": coverage_verdict(covered, len(of_model)),
                     "mape": relative.mean() if len(relative) else np.nan,
-                    "crps": own["crps"].mean(),
-                    "mean_pit": own["pit"].mean(),
+                    "crps": of_model["crps"].mean(),
+                    "mean_pit": of_model["pit"].mean(),
                 }
             )
     return pd.DataFrame(rows)
@@ -62,13 +68,11 @@ def attribution_scores(folds: pd.DataFrame) -> pd.DataFrame:
 
 
 def error_of_sum(values: np.ndarray, overlap: int) -> float:
-    """Allowing for correlation between folds up to `overlap` apart (Newey and West, 1987)."""
+    """The sum's SE, with folds up to `overlap` apart correlated (Newey and West, 1987)."""
     if len(values) < overlap + 2:
         return np.nan
-    centred, apart = (
-        values - values.mean(),
-        np.abs(np.subtract.outer(*[np.arange(len(values))] * 2)),
-    )
+    centred, index = values - values.mean(), np.arange(len(values))
+    apart = np.abs(index[:, None] - index)
     variance = centred @ np.maximum(1 - apart / (overlap + 1), 0) @ centred
     return float(np.sqrt(max(variance, 0) * len(values) / (len(values) - 1)))
 

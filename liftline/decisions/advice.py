@@ -1,4 +1,4 @@
-"""Every decision table of one question, each computed when first asked for."""
+"""The decision tables for one plan, each computed when first asked for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -13,6 +13,8 @@ from liftline.decisions.planned_response import PlannedResponse
 
 
 class Effort(NamedTuple):
+    """How finely the optimiser searches."""
+
     lattice_steps: int
     precision: float  # the smallest exchange, as a share of the free budget
     greedy: tuple[int, int]  # pieces of each curve, and passes
@@ -35,7 +37,6 @@ class BudgetProblem:
     curves: np.ndarray  # (draw, option, point)
     budget: float | None  # None spends for as long as a unit returns `price`
     price: float = 0.0
-    worst_share: float | None = None  # of the draws, for a cautious plan
 
     @cached_property
     def current(self) -> np.ndarray:
@@ -50,12 +51,12 @@ class BudgetProblem:
         return self.limits.upper
 
     def best_plan(self) -> np.ndarray:
-        """(option,) spend that maximises the objective."""
-        return self._best_plan
+        """(option,) spend that maximises the objective: here, the posterior mean."""
+        return self.expected_plan
 
     def with_budget(self, budget: float) -> Self:
         problem = replace(self, budget=budget)
-        vars(problem)["mean_curves"] = self.mean_curves
+        vars(problem)["mean_curves"] = self.mean_curves  # keeps the cached value
         return problem
 
     def response(self, spend: np.ndarray) -> np.ndarray:
@@ -65,19 +66,22 @@ class BudgetProblem:
     def mean_response(self, spend: np.ndarray) -> float:
         return float(self.values(self.mean_curves[None], spend).sum())
 
-    def worth(self, spend: np.ndarray) -> np.ndarray:
-        """(draw,) response, less the price of the spend."""
+    def net_response(self, spend: np.ndarray) -> np.ndarray:
+        """(draw,) total response, less `price` for each unit of spend."""
         return (self.response(spend) - self.price * spend).sum(axis=1)
 
-    def worth_of_each(self, plans: np.ndarray) -> np.ndarray:
-        """(draw, plan) for `plans` (plan, option): a response is a weighted sum of points."""
+    def net_response_of_each(self, plans: np.ndarray) -> np.ndarray:
+        """(draw, plan) `net_response` of `plans` (plan, option).
+
+        Interpolation is linear in a curve's points, so one tensor product serves all draws.
+        """
         shape = len(plans), *self.grid.shape
         weights = [self.values(np.zeros(shape) + one, plans) for one in np.eye(shape[-1])]
         response = np.tensordot(self.curves, weights, ((1, 2), (2, 0)))
         return response - self.price * plans.sum(axis=1)
 
     def slopes(self, spend: np.ndarray) -> np.ndarray:
-        """(draw, option) marginal returns. At the best plan, those inside limits share a mean."""
+        """(draw, option) marginal returns. The best plan equalises their means, within limits."""
         step = SLOPE_STEP * self.grid[:, -1]
         less, more = np.maximum(spend - step, 0), spend + step
         return (self.response(more) - self.response(less)) / (more - less)
@@ -124,20 +128,7 @@ class BudgetProblem:
         return best_splits(net, self._span, parent, low, high, start, steps, precision)[:, :-1]
 
     @cached_property
-    def _best_plan(self) -> np.ndarray:
-        if self.worst_share is None:
-            return self.expected_plan
-        from liftline.decisions.cautious import cautious_plan  # SciPy's solvers are slow to import
-
-        return cautious_plan(self, self.worst_share)
-
-    @cached_property
     def _span(self) -> np.ndarray:
+        """(option + 1, 2): the grid as `optimiser` describes it. The last row is unspent money."""
         roots = np.sqrt(self.grid)
         return np.vstack([np.c_[roots[:, 0], 1 / (roots[:, 1] - roots[:, 0])], [0, 0]])
-
-
-def worst_mean(draws: np.ndarray, share: float) -> float:
-    """The conditional value at risk: the mean of the worst `share` of `draws`."""
-    weights = np.clip(share * len(draws) - np.arange(len(draws)), 0, 1)
-    return float(np.average(np.sort(draws), weights=weights))

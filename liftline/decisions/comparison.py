@@ -35,69 +35,72 @@ def gain_row(
 
 
 def channel_rows(
-    planned_response: PlannedResponse,
+    response: PlannedResponse,
     amounts: Mapping[str, np.ndarray],
     spend: np.ndarray,
     slopes: np.ndarray,
 ) -> Iterator[tuple[dict[str, Any], tuple[int, slice], dict[str, Any]]]:
-    """For each cell and the whole business: a row's start, where it is, and sums over that.
+    """For each channel, in each cell and in the whole business: (row, index, sums).
 
-    `amounts` are (..., channel, cell). Their `gain` has draws, and goes into the row.
+    `row` has the columns common to the plan tables, `index` selects its (channel, cells), and
+    `sums` are the `amounts` (..., channel, cell) totalled there. The amount `gain` has draws, and
+    is summarised in the row.
     """
-    data, unit_cost = planned_response.data, planned_response.state.history.prior_scales.unit_cost
+    data, unit_cost = response.data, response.state.history.prior_scales.unit_cost
     places = {cell: slice(index, index + 1) for index, cell in enumerate(data.cells)}
     for channel, name in enumerate(data.channels):
         has_spent, has_units = data.spend[channel].any(), ("exposure", name) in data.series
         for cell, cells in (places | {WHOLE_BUSINESS: slice(None)}).items():
             sums = {key: values[..., channel, cells].sum(-1) for key, values in amounts.items()}
             weights = spend[channel, cells] if spend[channel, cells].any() else None
-            slope, bought = (
+            slope, media_per_spend = (
                 np.average(values[channel, cells], weights=weights)
-                for values in (slopes, planned_response.bought)
+                for values in (slopes, response.media_per_spend)
             )
             row = {
                 "channel": name,
                 "cell": cell,
                 "marginal_roas": slope if has_spent else np.nan,
-                "cost_per_unit": unit_cost[channel] / bought if has_units else np.nan,
+                "cost_per_unit": unit_cost[channel] / media_per_spend if has_units else np.nan,
             }
             yield row | _estimate("gain", sums.pop("gain")), (channel, cells), sums
 
 
 def extrapolation(spend: float, observed: np.ndarray) -> str:
+    """Whether `spend` is `above` or `below` the `observed` range, or `none`."""
     if spend > observed[1] * (1 + ROUNDING):
         return "above"
     return "below" if spend < observed[0] * (1 - ROUNDING) else "none"
 
 
 def evaluation_tables(
-    planned_response: PlannedResponse, schedule: np.ndarray, margin: float | None
+    response: PlannedResponse, schedule: np.ndarray, margin: float | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """By channel and in all, for `schedule` (channel, cell, week) in its own flights."""
-    brought = replace(planned_response, reference=schedule)
-    spend, current = brought.current, planned_response.current
-    steps = SLOPE_STEP * planned_response.state.history.typical_spend[: len(spend)]
+    """A user's `schedule` (channel, cell, week) against current spend: by channel, and in all."""
+    scheduled = replace(response, reference=schedule)
+    spend, current = scheduled.current, response.current
+    steps = SLOPE_STEP * response.state.history.typical_spend[: len(spend)]
     responses = []
     for channel, cell in np.ndindex(spend.shape):
-        planned_response.require_history(channel, spend[channel].sum())
+        response.require_history(channel, spend[channel].sum())
         levels = spend[channel, cell] + np.array([0, steps[channel, cell]])
-        usual = planned_response.caused(channel, cell, current[channel, cell, None])
-        responses.append(np.c_[brought.caused(channel, cell, levels), usual])
+        usual = response.incremental(channel, cell, current[channel, cell, None])
+        responses.append(np.c_[scheduled.incremental(channel, cell, levels), usual])
     planned, nudged, today = np.transpose(responses, (2, 1, 0)).reshape(3, -1, *spend.shape)
 
     amounts = {
         "current_spend": current,
         "planned_spend": spend,
-        "observed": brought.observed_range,
+        "observed": scheduled.observed_range,
         "gain": _difference(planned, today),
     }
     slopes = (nudged - planned).mean(axis=0) / steps
     rows = [
         row | {"extrapolation": extrapolation(sums["planned_spend"], sums.pop("observed"))} | sums
-        for row, _, sums in channel_rows(planned_response, amounts, spend, slopes)
+        for row, _, sums in channel_rows(response, amounts, spend, slopes)
     ]
     summary = gain_row(spend.sum(), planned.sum((1, 2)), current.sum(), today.sum((1, 2)), margin)
-    weeks = planned_response.horizon_weeks
+    weeks = response.horizon_weeks
     summary |= {"horizon_weeks": weeks, "total_budget": spend.sum() * weeks}
     return pd.DataFrame(rows), pd.DataFrame([summary])
 

@@ -38,16 +38,16 @@ class Design(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trials:
+class CandidateTests:
+    """The candidate tests for a plan, with their spend and expected lift."""
+
     problem: BudgetProblem
     settings: Designs
 
     def designs(self, importance: np.ndarray) -> Iterator[Design]:
         """`importance` (channel,) picks the channels to contrast."""
-        by_channel = self._by_channel
-        free = np.flatnonzero(
-            by_channel(self.problem.upper - self.problem.lower).any(axis=1)
-        ).tolist()
+        room = self._by_cell(self.problem.upper - self.problem.lower)
+        free = np.flatnonzero(room.any(axis=1)).tolist()
         running = [j for j in free if not self._is_dark(j)]
         contrasted = sorted(running, key=lambda j: -importance[j])[:CONTRASTED_CHANNELS]
         slopes = self.problem.slopes(self.problem.best_plan()).mean(axis=0)
@@ -84,34 +84,32 @@ class Trials:
         return arm.change * float(unit.sum()) / design.weeks
 
     def lifts(self, designs: Sequence[Design]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The measured lift (draw, design), and the mean lift (design,) with all its carry-over.
+        """Three arrays: the measured lift, the full lift, and the between-study SD.
 
-        Last, the SD (design,) by which a test's market and period may differ from the channel.
+        The measured lift (draw, design) covers the read-out. The full lift (design,) is a posterior
+        mean with all carry-over. The SD (design,) is how far a test's market and period may differ
+        from the channel as a whole.
         """
-        # Designs share their replays.
+        # Designs on the same channel and dates share one evaluation of the curves.
         uses: dict[tuple, dict[float, list]] = defaultdict(lambda: defaultdict(list))
         for index, design in enumerate(designs):
             for arm in design.arms:
                 uses[arm.channel, design.delay, design.weeks][arm.change].append((index, arm.sign))
 
-        planned_response = self.problem.planned_response
-        measured, whole = (
-            np.zeros((len(designs), planned_response.state.n_draws)),
-            np.zeros(len(designs)),
-        )
+        response = self.problem.planned_response
+        measured, whole = np.zeros((len(designs), response.state.n_draws)), np.zeros(len(designs))
         variance = np.zeros(len(designs))
         for (channel, delay, weeks), by_change in uses.items():
-            n_weeks = delay + weeks + planned_response.max_lag_weeks
-            effect = planned_response.effect(channel, n_weeks)[:, delay:]
+            n_weeks = delay + weeks + response.max_lag_weeks
+            effect = response.effect(channel, n_weeks)[:, delay:]
             is_read = np.arange(n_weeks - delay) < weeks + self.settings.cooldown_weeks
             planned, units = self._planned(channel, n_weeks), self._unit(channel, delay, weeks)
             lifts = np.zeros((len(by_change), *effect.shape))
             for cell, (spend, unit) in enumerate(zip(planned, units, strict=True)):
-                curve = planned_response.state.curve(channel, cell)
-                control = planned_response.carried(channel, cell, spend, past=True)[
-                    :, delay:n_weeks
-                ].copy()
-                per_unit = planned_response.carried(channel, cell, unit, past=False)
+                curve = response.state.curve(channel, cell)
+                with_past = response.adstocked(channel, cell, spend, past=True)
+                control = with_past[:, delay:n_weeks].copy()
+                per_unit = response.adstocked(channel, cell, unit, past=False)
                 untested = curve.saturated(control)
                 for change, lift in zip(by_change, lifts, strict=True):
                     treated = curve.saturated(np.maximum(control + change * per_unit, 0))
@@ -119,9 +117,7 @@ class Trials:
             for users, lift in zip(by_change.values(), lifts, strict=True):
                 lift *= effect
                 read, mean = lift @ is_read, lift.sum() / len(lift)
-                spread = (
-                    (planned_response.state.parameters.between_sd[:, channel] * read) ** 2
-                ).mean()
+                spread = ((response.state.parameters.between_sd[:, channel] * read) ** 2).mean()
                 for index, sign in users:
                     markets = designs[index].markets
                     measured[index] += sign * read / markets
@@ -129,7 +125,7 @@ class Trials:
                     variance[index] += spread / markets**2
         return measured.T, whole, np.sqrt(variance)
 
-    def _by_channel(self, by_option: np.ndarray) -> np.ndarray:
+    def _by_cell(self, by_option: np.ndarray) -> np.ndarray:
         return self.problem.planned_response.by_cell(by_option)
 
     def _flights(self, channel: int, n_weeks: int) -> np.ndarray:
@@ -138,20 +134,21 @@ class Trials:
 
     def _planned(self, channel: int, n_weeks: int) -> np.ndarray:
         """(cell, week)"""
-        spend = self._by_channel(self.problem.best_plan())[channel]
+        spend = self._by_cell(self.problem.best_plan())[channel]
         return spend[:, None] * self._flights(channel, n_weeks)
 
     def _is_dark(self, channel: int) -> bool:
-        spend, cap = map(self._by_channel, (self.problem.best_plan(), self.problem.upper))
+        spend, cap = map(self._by_cell, (self.problem.best_plan(), self.problem.upper))
         return spend[channel].sum() <= NEARLY_DARK * cap[channel].sum()
 
     def _unit(self, channel: int, delay: int, weeks: int) -> np.ndarray:
         """(cell, week) that sizes are fractions of: planned spend, or a dark channel's cap."""
         spend = self.problem.upper if self._is_dark(channel) else self.problem.best_plan()
         flights = self._flights(channel, delay + weeks)[:, delay:]
-        return self._by_channel(spend)[channel, :, None] * flights
+        return self._by_cell(spend)[channel, :, None] * flights
 
     def _delay(self, channels: Sequence[int]) -> int | None:
+        """Weeks until all of `channels` are on air together; None if they never are."""
         weeks = self.problem.planned_response.horizon_weeks
         on_air = np.all([self._unit(j, 0, weeks).any(axis=0) for j in channels], axis=0)
         return int(on_air.argmax()) if on_air.any() else None

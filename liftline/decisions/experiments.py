@@ -15,14 +15,14 @@ import pandas as pd
 
 from liftline.config.plan import Designs, Plan
 from liftline.decisions.budget import BudgetProblem
-from liftline.decisions.designs import Design, Trials
-from liftline.decisions.information import Futures, evsi
+from liftline.decisions.designs import CandidateTests, Design
+from liftline.decisions.information import Preposterior, evsi
 from liftline.evidence.study import Study
 from liftline.model.state import State
 from liftline.tables.decisions import EXPERIMENT_PLAN
 from liftline.weeks import WEEK
 
-FIXED_COST_SHARE = 0.01  # of a week's spend; at nil, a test too blunt to teach could still pay
+FIXED_COST_SHARE = 0.01  # of a week's spend; at zero, an uninformative test could still pay
 NEGLIGIBLE = 1e-6  # of the plan's response: a test that adds less changes no plan
 
 
@@ -88,8 +88,8 @@ def experiment_plan_table(
 
     `channel_values` (channel,) is each channel's EVPI.
     """
-    trials = Trials(problem, plan.tests)
-    designs = list(trials.designs(channel_values))
+    tests = CandidateTests(problem, plan.tests)
+    designs = list(tests.designs(channel_values))
     if not designs:
         return pd.DataFrame(columns=[column.name for column in EXPERIMENT_PLAN.columns])
     precision = Precision.of(problem.planned_response.state, studies, plan.tests)
@@ -98,8 +98,8 @@ def experiment_plan_table(
     # By design and share. A pair is valued on the gap between its two lifts.
     markets = np.array([[design.markets] for design in designs])
     se = np.array([precision.se(d.weeks + cooldown, shares / d.markets) for d in designs])
-    measured, whole, between_sd = trials.lifts(designs)
-    # The fit allows for that spread, so past some size a bigger test teaches it no more.
+    measured, whole, between_sd = tests.lifts(designs)
+    # The fit allows for between-study spread, which limits what a bigger test can add.
     measured_se = np.hypot(se * np.sqrt(markets) / shares, between_sd[:, None])
     value = evsi(problem, measured, measured_se)
     ceiling = [
@@ -108,7 +108,7 @@ def experiment_plan_table(
     value = np.minimum(value, np.c_[ceiling])
     value[value < NEGLIGIBLE * abs(problem.mean_response(problem.expected_plan))] = 0
 
-    changes = [[trials.spend_change(design, arm) for arm in design.arms] for design in designs]
+    changes = [[tests.spend_change(design, arm) for arm in design.arms] for design in designs]
     extra_spend = np.array(
         [sum(c) * d.weeks / d.markets for c, d in zip(changes, designs, strict=True)]
     )
@@ -143,7 +143,7 @@ def experiment_plan_table(
             "weeks": design.weeks,
             "cooldown_weeks": cooldown,
             "share": arm_share,
-            "spend": arm_share * trials.control_spend(design, channels[0]),
+            "spend": arm_share * tests.control_spend(design, channels[0]),
             "spend_change": arm_share * changes[index][0],
             "se": se[at],
             "se_source": precision.source,
@@ -162,42 +162,46 @@ def _worth_running(
 ) -> np.ndarray:
     """(candidate,) the best test, and those on other channels that still pay beside it."""
     chosen, busy = np.zeros(len(ranked), bool), set[int]()
-    futures = Futures.untested(problem)
+    outcomes = Preposterior.untested(problem)
     # A contrast keeps two channels busy, so it must do the work of two.
     others = sorted(range(1, len(ranked)), key=lambda i: -ranked[i].enbs / len(ranked[i].channels))
     for index in (0, *others):
         test = ranked[index]
         if test.enbs > 0 and not test.channels & busy and chosen.sum() != at_once:
-            with_it, value = futures.with_test(test.lift, test.se)
+            with_it, value = outcomes.with_test(test.lift, test.se)
             if index == 0 or test.profit_per_evsi * value > test.cost:
-                chosen[index], futures, busy = True, with_it, busy | test.channels
+                chosen[index], outcomes, busy = True, with_it, busy | test.channels
     return chosen
 
 
 def _verdict(has_margin: bool, pays: bool, drift_audit_passed: bool) -> str:
+    """`none_pays` needs a passed drift audit: a model that misses drift undervalues tests."""
     if not has_margin:
         return "needs_margin"
-    # A model that misses drift grows too sure of itself, and would stop for the wrong reason.
     return "run" if pays else "none_pays" if drift_audit_passed else "withheld"
 
 
 def _profit_forgone(
     lift: np.ndarray, extra_spend: np.ndarray, margin: float, shadow_price: float
 ) -> np.ndarray:
-    """Money counts at its face value, or at what it earns in the plan, whichever costs more.
+    """The cost of a test's change in spend, net of the profit on its lift.
 
-    Otherwise, on a budget that is too big, any cut would pass for a free test.
+    Spend is valued at face value or at its return in the plan, whichever makes the test dearer.
+    Otherwise, when the budget is too big, any cut would look like a free test.
     """
     at_face, in_plan = extra_spend, margin * shadow_price * extra_spend
     return np.maximum(np.fmax(at_face, in_plan) - margin * lift, 0)
 
 
 def _effective_weeks(state: State, designs: Sequence[Design], settings: Designs) -> np.ndarray:
-    """(design,) weeks after the read-out, each at the share of its doubt not due to new drift."""
+    """(design,) the weeks in which a test's result pays off, discounted as drift outdates it.
+
+    Each week counts for the share of the return's variance that is not due to drift since the test.
+    """
     effect = state.current_effect
-    doubt = effect.var(axis=0) / effect.mean(axis=0) ** 2
+    variance = effect.var(axis=0) / effect.mean(axis=0) ** 2
     drift = (state.parameters.drift_sd**2).mean(axis=0)
-    rates = np.divide(drift, doubt, out=np.zeros_like(drift), where=doubt > 0)
+    rates = np.divide(drift, variance, out=np.zeros_like(drift), where=variance > 0)
     totals = []
     for design in designs:
         known = design.delay + design.weeks + settings.cooldown_weeks

@@ -15,6 +15,7 @@ HALVINGS = 20
 
 
 def with_goal(problem: BudgetProblem, plan: Plan) -> BudgetProblem:
+    """The problem with the budget, or the price of spend, that the plan's question implies."""
     current = float(problem.current.sum())
     if plan.maximise_profit and plan.margin:
         return replace(problem, budget=None, price=1 / plan.margin)
@@ -72,7 +73,10 @@ def _least_that_reaches(problem: BudgetProblem, goal: float) -> float:
 def _first_to_reach(
     measure: Callable[[float], float], target: float, budgets: np.ndarray
 ) -> tuple[float | None, float]:
-    """Going along `budgets`, where `measure` first reaches `target`; and the best that missed."""
+    """The first budget at which `measure` reaches `target`, by a scan and then bisection.
+
+    It is None if there is none. Also returns the highest value that fell short.
+    """
     missed, best = budgets[0], -np.inf
     for met in budgets:
         if (value := measure(met)) >= target * (1 - TOLERANCE):

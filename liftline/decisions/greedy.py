@@ -2,19 +2,19 @@
 
 Each curve is replaced by its concave hull, whose pieces are bought steepest first. That is exact
 for the hulls under nested limits. At most one option in each binding group ends where its hull
-leaves its curve, so among many the loss is slight. Each pass looks closer about the last answer.
+lies above its curve, so among many the loss is slight. Each pass zooms in on the last answer.
 Curves and limits are as in `optimiser`.
 """
 
 import numpy as np
-from numba import njit
 
-from liftline.decisions.optimiser import ROUNDING, move, room, total_of, value_of, within_limits
+from liftline.decisions.optimiser import clip_into, improves_on, move, room, value_of, within_limits
+from liftline.model.jit import cached_njit
 
 NO_NODE = -1
 
 
-@njit(cache=True)
+@cached_njit()
 def greedy_splits(
     curves: np.ndarray,
     span: np.ndarray,
@@ -34,18 +34,16 @@ def greedy_splits(
         first, last = low[:n_options], high[:n_options]
         for _ in range(passes):
             slopes, widths = _hull_pieces(curves[draw], span, first, last, n_pieces)
-            spend = _bought(slopes, widths, first, parent, low, high)[:n_options]
+            spend = _fill_greedily(slopes, widths, first, parent, low, high)[:n_options]
             step = (last - first) / n_pieces
             first, last = np.maximum(spend - step, first), np.minimum(spend + step, last)
-        kept = total_of(curves[draw], span, fallback)
-        if total_of(curves[draw], span, spend) <= kept + ROUNDING * abs(kept):
+        if not improves_on(curves[draw], span, spend, fallback):
             spend = fallback
-        for option in range(n_options):
-            splits[draw, option] = min(max(spend[option], low[option]), high[option])
+        clip_into(splits[draw], spend, low, high)
     return splits
 
 
-@njit(cache=True)
+@cached_njit()
 def _hull_pieces(
     curves: np.ndarray, span: np.ndarray, first: np.ndarray, last: np.ndarray, n_pieces: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -66,8 +64,8 @@ def _hull_pieces(
     return slopes, widths
 
 
-@njit(cache=True)
-def _bought(
+@cached_njit()
+def _fill_greedily(
     slopes: np.ndarray,
     widths: np.ndarray,
     floors: np.ndarray,

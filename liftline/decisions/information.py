@@ -24,14 +24,14 @@ from liftline.model.dataset import WHOLE_BUSINESS
 CURVE_COMPONENTS = 3  # height, bend and carry-over
 PLANS_PER_CHANNEL = 48
 CERTAIN = 1e-9  # a relative spread under this is rounding
-# Surprises at which the plan is solved anew, in SDs; closer near nil, where blunt tests end up.
-SURPRISES = np.array([-3.5, -2.1, -1.2, -0.6, -0.2, 0, 0.2, 0.6, 1.2, 2.1, 3.5, 6])
+# Shifts of the posterior mean, in SDs, at which to re-plan. Noisy tests land near zero.
+SHIFTS = np.array([-3.5, -2.1, -1.2, -0.6, -0.2, 0, 0.2, 0.6, 1.2, 2.1, 3.5, 6])
 QUANTILES = 100
-FUTURES = 96
+N_OUTCOMES = 96
 
 
 def evpi(problem: BudgetProblem) -> float:
-    regret = problem.worth(problem.draw_optima) - problem.worth(problem.expected_plan)
+    regret = problem.net_response(problem.draw_optima) - problem.net_response(problem.expected_plan)
     return max(float(regret.mean()), 0.0)
 
 
@@ -48,8 +48,8 @@ def channel_evpi(problem: BudgetProblem) -> np.ndarray:
         tried = scores[order[ranks.round().astype(int)]]
         expected = problem.mean_curves + np.tensordot(tried, _regression(problem, scores), 1)
         plans = np.vstack([problem.expected_plan, problem.solve(expected, problem.expected_plan)])
-        worth = problem.worth_of_each(plans)
-        values.append(_value_of_choosing(worth - worth[:, :1], scores))
+        net = problem.net_response_of_each(plans)
+        values.append(_value_of_choosing(net - net[:, :1], scores))
     return np.clip(values, 0, evpi(problem))
 
 
@@ -63,40 +63,42 @@ def evsi(problem: BudgetProblem, lifts: np.ndarray, se: np.ndarray) -> np.ndarra
     for test, (shift, outcomes) in enumerate(
         zip(_regression(problem, scores), _thinned(scores).T, strict=True)
     ):
-        surprises = resolved[test, :, None] * outcomes
-        values[test] = _best_gain(*_replanned(problem, shift), surprises).mean(axis=1)
+        shifts = resolved[test, :, None] * outcomes
+        values[test] = _best_gain(*_replanned(problem, shift), shifts).mean(axis=1)
     return np.clip(values, 0, evpi(problem))
 
 
 @dataclass(frozen=True)
-class Futures:
-    """How a set of tests may turn out, to value one more beside them.
+class Preposterior:
+    """Simulated outcomes of the tests chosen so far, to value one more test beside them.
 
-    Their values do not add up: two tests may answer one question.
+    Tests' values do not add up, since two may answer the same question.
     """
 
     problem: BudgetProblem
-    curves: np.ndarray  # (future, option, point): what would then be expected
-    scores: np.ndarray  # (draw, test): each draw's expected surprise, given the earlier tests
+    curves: np.ndarray  # (outcome, option, point): what would then be expected
+    scores: np.ndarray  # (draw, test): each draw's standardised innovation, given earlier tests
 
     @classmethod
     def untested(cls, problem: BudgetProblem) -> Self:
-        curves = np.repeat(problem.mean_curves[None], FUTURES, axis=0)
+        curves = np.repeat(problem.mean_curves[None], N_OUTCOMES, axis=0)
         return cls(problem, curves, np.empty((len(problem.curves), 0)))
 
     def with_test(self, lift: np.ndarray, se: float) -> tuple[Self, float]:
         """Also returns the EVSI that measuring `lift` (draw,) adds."""
         centred, n_tests = lift - lift.mean(), self.scores.shape[1]
-        foreseen = centred @ self.scores / len(lift)
-        unforeseen = max(centred.var() - foreseen @ foreseen, 0) + se**2
-        score = (centred - self.scores @ foreseen) / np.sqrt(unforeseen)
+        explained = centred @ self.scores / len(lift)
+        residual_variance = max(centred.var() - explained @ explained, 0) + se**2
+        score = (centred - self.scores @ explained) / np.sqrt(residual_variance)
 
         # The same quantiles for each test, in an order of its own: a Latin hypercube.
-        order = np.random.default_rng(n_tests).permutation(FUTURES)
-        surprises = ndtri((order + 0.5) / FUTURES)
-        moves = np.multiply.outer(surprises / surprises.std(), _regression(self.problem, score))
-        # Each surprise is taken both ways, which cancels most of the sampling error.
-        less, same, more = (_best_worth(self.problem, self.curves + s * moves) for s in (-1, 0, 1))
+        order = np.random.default_rng(n_tests).permutation(N_OUTCOMES)
+        shifts = ndtri((order + 0.5) / N_OUTCOMES)
+        moves = np.multiply.outer(shifts / shifts.std(), _regression(self.problem, score))
+        # Each outcome is taken both ways (antithetic), which cancels most of the sampling error.
+        less, same, more = (
+            _best_net_response(self.problem, self.curves + s * moves) for s in (-1, 0, 1)
+        )
         scores = np.c_[self.scores, score]
         return replace(self, curves=self.curves + moves, scores=scores), (less + more) / 2 - same
 
@@ -109,13 +111,13 @@ def information_value_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
     return table.drop_duplicates("scope")  # a channel may itself be named `all`
 
 
-def _best_worth(problem: BudgetProblem, curves: np.ndarray) -> float:
+def _best_net_response(problem: BudgetProblem, curves: np.ndarray) -> float:
     plans = problem.solve(curves, problem.expected_plan)
     return float((problem.values(curves, plans) - problem.price * plans).sum(axis=1).mean())
 
 
 def _components(values: np.ndarray) -> np.ndarray:
-    """(draw, component) principal scores with unit variance, largest last; nil where constant."""
+    """(draw, component) principal scores with unit variance, largest last; zero where constant."""
     centred = values - values.mean(axis=0)
     is_wide = values.shape[1] > len(values)  # then the draws' products are the smaller matrix
     variances, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
@@ -134,8 +136,8 @@ def _regression(problem: BudgetProblem, scores: np.ndarray) -> np.ndarray:
 def _value_of_choosing(gains: np.ndarray, scores: np.ndarray) -> float:
     """The mean of `gains` (draw, plan) when each draw's plan is chosen by its `scores` alone.
 
-    A regression that has seen the draw flatters the choice, by as much as one that has not wrongs
-    it. So this is the mean of the two.
+    An in-sample regression overstates that by about as much as a leave-one-out one understates it,
+    so this is the mean of the two.
     """
     terms = np.c_[np.ones(len(scores)), scores]
     fitted = terms @ (terms.T @ gains) / len(terms)
@@ -145,15 +147,15 @@ def _value_of_choosing(gains: np.ndarray, scores: np.ndarray) -> float:
 
 
 def _replanned(problem: BudgetProblem, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best plan at each of `SURPRISES`, as a line: its gain at none, and per SD of surprise."""
+    """For the best plan at each of `SHIFTS`: its gain at no shift, and its gain per SD of shift."""
     today = problem.expected_plan
-    plans = problem.solve(problem.mean_curves + SURPRISES[:, None, None] * shift, today)
+    plans = problem.solve(problem.mean_curves + SHIFTS[:, None, None] * shift, today)
     plans = np.vstack([today, plans])
-    worth, rate = (
+    net, rate = (
         problem.values(np.repeat(curves[None], len(plans), axis=0), plans).sum(axis=1)
         for curves in (problem.mean_curves - problem.price * problem.grid, shift)
     )
-    return worth[1:] - worth[0], rate[1:] - rate[0]
+    return net[1:] - net[0], rate[1:] - rate[0]
 
 
 def _thinned(scores: np.ndarray) -> np.ndarray:
@@ -165,18 +167,18 @@ def _thinned(scores: np.ndarray) -> np.ndarray:
     return means / np.maximum(means.std(axis=0), CERTAIN)
 
 
-def _best_gain(gain: np.ndarray, rate: np.ndarray, surprises: np.ndarray) -> np.ndarray:
-    """The best gain is convex in the surprise, and each solved plan's line is a tangent to it.
+def _best_gain(gain: np.ndarray, rate: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The best gain is convex in the shift, and each solved plan's line is a tangent to it.
 
     Between two plans it is taken as the cubic with those tangents, kept above them and below the
     chord.
     """
-    at_nodes = gain + rate * SURPRISES
-    left = np.clip(np.searchsorted(SURPRISES, surprises) - 1, 0, len(SURPRISES) - 2)
-    width = np.diff(SURPRISES)[left]
-    x = np.clip((surprises - SURPRISES[left]) / width, 0, 1)
+    at_nodes = gain + rate * SHIFTS
+    left = np.clip(np.searchsorted(SHIFTS, shifts) - 1, 0, len(SHIFTS) - 2)
+    width = np.diff(SHIFTS)[left]
+    x = np.clip((shifts - SHIFTS[left]) / width, 0, 1)
     rise = at_nodes[left + 1] - at_nodes[left]
     bend = (1 - x) * (rate[left] * width - rise) - x * (rate[left + 1] * width - rise)
-    tangents = np.maximum(*(gain[end] + rate[end] * surprises for end in (left, left + 1)))
+    tangents = np.maximum(*(gain[end] + rate[end] * shifts for end in (left, left + 1)))
     between = at_nodes[left] + x * rise + np.minimum(x * (1 - x) * bend, 0)
     return np.where((x > 0) & (x < 1), np.maximum(between, tangents), tangents)

@@ -1,6 +1,7 @@
-"""The spend that a plan may choose, and the conflict where there is none.
+"""The floors and caps that a plan must keep to, and the error when they conflict.
 
-Options are as in `PlannedResponse`. Amounts are weekly means over the horizon.
+An option is a channel in a cell, or a whole national channel. Amounts are weekly means over the
+horizon.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,8 @@ TOLERANCE = 1e-9  # relative: limits that miss each other by less are taken to m
 
 
 class Limit(NamedTuple):
+    """A floor and a cap on the total spend of some options."""
+
     name: str
     options: frozenset[int]
     ends: tuple[float, float]  # floor and cap
@@ -83,19 +86,19 @@ class Limits:
         inner = self.groups if node is None else self.groups[: node - len(self.lower) - 1]
         within = frozenset(range(len(self.lower))) if node is None else None
         parts = ", ".join(self._parts(within or self.groups[len(inner)].options, inner, side))
-        relation, mend = (
+        relation, remedy = (
             ("more than the caps, which", "Lower it, or raise a cap")
             if side == CAP
             else ("less than the floors, which", "Raise it, or lower a floor")
         )
         return InputError(
             f"{what}, {exact(amount)} a week, is {relation} add up to {exact(reachable[side])}: "
-            f"{parts}. {mend} with `bounds`"
+            f"{parts}. {remedy} with `bounds`"
             f"{', `extrapolate`' if 'biggest week' in parts else ''} or `{('min', 'max')[side]}`."
         )
 
     def _parts(self, options: frozenset[int], groups: Sequence[Limit], side: int) -> Iterator[str]:
-        """The limits that together hold `options` on that side."""
+        """Descriptions of the limits that add up to the floor, or the cap, of `options`."""
         holding = [
             group
             for index, group in enumerate(groups)

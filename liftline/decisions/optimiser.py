@@ -9,16 +9,17 @@ points near zero, where curves bend most. `span` (option, 2) holds the root of t
 spend, and the points per unit of root.
 
 Limits form a tree. Its nodes are the options, then groups with each after its members, and last
-the whole budget. `parent`, `low` and `high` are by node, and `low` and `high` can be reached.
+the whole budget. `parent`, `low` and `high` are by node, and every limit is attainable.
 """
 
 import numpy as np
-from numba import njit
+
+from liftline.model.jit import cached_njit
 
 ROUNDING = 1e-13  # a relative gain under this is no gain
 
 
-@njit(cache=True)
+@cached_njit()
 def best_splits(
     curves: np.ndarray,
     span: np.ndarray,
@@ -46,17 +47,31 @@ def best_splits(
                 curves[draw], span, parent, low, high, floor, lattice_steps
             )
             found = within_limits(on_lattice, parent, low, high)
-            kept = total_of(curves[draw], span, fallback)
-            if total_of(curves[draw], span, found) > kept + ROUNDING * abs(kept):
+            if improves_on(curves[draw], span, found, fallback):
                 spend = found
             step = free / lattice_steps
             _polish(curves[draw], span, parent, low, high, spend, step, free * precision)
-        for option in range(n_options):
-            splits[draw, option] = min(max(spend[option], low[option]), high[option])
+        clip_into(splits[draw], spend, low, high)
     return splits
 
 
-@njit(cache=True)
+@cached_njit()
+def improves_on(
+    curves: np.ndarray, span: np.ndarray, spend: np.ndarray, fallback: np.ndarray
+) -> bool:
+    """Whether `spend` brings more than `fallback`, beyond rounding error."""
+    to_beat = total_of(curves, span, fallback)
+    return total_of(curves, span, spend) > to_beat + ROUNDING * abs(to_beat)
+
+
+@cached_njit()
+def clip_into(split: np.ndarray, spend: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """Fill `split` (option,) from `spend`, which rounding may have put just outside its limits."""
+    for option in range(len(split)):
+        split[option] = min(max(spend[option], low[option]), high[option])
+
+
+@cached_njit()
 def values_at(curves: np.ndarray, span: np.ndarray, splits: np.ndarray) -> np.ndarray:
     """(draw, option) values of `splits` (draw, option)."""
     values = np.empty(splits.shape)
@@ -65,28 +80,29 @@ def values_at(curves: np.ndarray, span: np.ndarray, splits: np.ndarray) -> np.nd
     return values
 
 
-@njit(cache=True)
+@cached_njit()
 def within_limits(
-    wish: np.ndarray, parent: np.ndarray, low: np.ndarray, high: np.ndarray
+    desired: np.ndarray, parent: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
-    """(node,) feasible spend near `wish` (option,)."""
+    """(node,) feasible spend near `desired` (option,)."""
     spend, members = np.empty(len(parent)), np.zeros(len(parent))
     for node in range(len(parent)):
-        wanted = wish[node] if node < len(wish) else members[node]
+        wanted = desired[node] if node < len(desired) else members[node]
         spend[node] = min(max(wanted, low[node]), high[node])
         if node < len(parent) - 1:
             members[parent[node]] += spend[node]
     for node in range(len(parent) - 2, -1, -1):
         gap = spend[parent[node]] - members[parent[node]]
         if abs(gap) > ROUNDING * high[-1]:
-            mended = min(max(spend[node] + gap, low[node]), high[node])
-            members[parent[node]] += mended - spend[node]
-            spend[node] = mended
+            adjusted = min(max(spend[node] + gap, low[node]), high[node])
+            members[parent[node]] += adjusted - spend[node]
+            spend[node] = adjusted
     return spend
 
 
-@njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def value_of(curves: np.ndarray, span: np.ndarray, option: int, spend: float) -> float:
+    """One option's curve at `spend`, by cubic interpolation."""
     position = (np.sqrt(max(spend, 0.0)) - span[option, 0]) * span[option, 1]
     first = min(max(int(position) - 1, 0), curves.shape[1] - 4)
     x = position - first
@@ -95,7 +111,7 @@ def value_of(curves: np.ndarray, span: np.ndarray, option: int, spend: float) ->
     return a + x * (b - a + (x - 1) / 2 * (c - 2 * b + a + (x - 2) / 3 * (d - 3 * (c - b) - a)))
 
 
-@njit(cache=True)
+@cached_njit()
 def total_of(curves: np.ndarray, span: np.ndarray, spend: np.ndarray) -> float:
     total = 0.0
     for option in range(len(curves)):
@@ -103,7 +119,7 @@ def total_of(curves: np.ndarray, span: np.ndarray, spend: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True)
+@cached_njit()
 def _lattice_search(
     curves: np.ndarray,
     span: np.ndarray,
@@ -117,12 +133,12 @@ def _lattice_search(
     n_options, step = len(curves), (high[-1] - floor[-1]) / steps
     best = np.full((len(parent), steps + 1), -np.inf)  # by steps spent on a node's members so far
     best[:, 0] = 0
-    reach = np.zeros(len(parent), dtype=np.int64)
+    max_steps = np.zeros(len(parent), dtype=np.int64)
     taken = np.zeros((len(parent), steps + 1), dtype=np.int64)
     before = np.empty(steps + 1)
     for node in range(len(parent) - 1):
         group = parent[node]
-        for spent in range(reach[group] + 1):
+        for spent in range(max_steps[group] + 1):
             before[spent], best[group, spent] = best[group, spent], -np.inf
         least = max(int((low[node] - floor[node]) / step), 0)
         most = min(int(np.ceil((high[node] - floor[node]) / step)), steps)
@@ -131,20 +147,20 @@ def _lattice_search(
                 value = value_of(curves, span, node, min(low[node] + share * step, high[node]))
             else:
                 value = best[node, share]
-            for spent in range(min(reach[group], steps - share) + 1):
+            for spent in range(min(max_steps[group], steps - share) + 1):
                 if before[spent] + value > best[group, spent + share]:
                     best[group, spent + share] = before[spent] + value
                     taken[node, spent + share] = share
-        reach[group] = min(reach[group] + most, steps)
+        max_steps[group] = min(max_steps[group] + most, steps)
 
-    left = reach
+    left = max_steps
     for node in range(len(parent) - 2, -1, -1):
         left[node] = taken[node, left[parent[node]]]
         left[parent[node]] -= left[node]
     return low[:n_options] + step * left[:n_options]
 
 
-@njit(cache=True)
+@cached_njit()
 def _polish(
     curves: np.ndarray,
     span: np.ndarray,
@@ -156,7 +172,7 @@ def _polish(
     smallest: float,
 ) -> None:
     """Move `spend` (node,), in place, from the flattest curve to the steepest while that gains."""
-    n_options, n_nodes, sliver = len(curves), len(parent), 1e-3 * smallest
+    n_options, n_nodes, negligible = len(curves), len(parent), 1e-3 * smallest
     up, down, here = np.empty(n_nodes), np.empty(n_nodes), np.empty(n_options)
     steepest, flattest = np.arange(n_nodes), np.arange(n_nodes)
     taker = giver = -1  # only their slopes are out of date; -1 stands for all
@@ -167,9 +183,9 @@ def _polish(
                 here[option] = value_of(curves, span, option, now)
                 more, less = min(step, high[option] - now), min(step, now - low[option])
                 up[option], down[option] = -np.inf, np.inf
-                if more > sliver:
+                if more > negligible:
                     up[option] = (value_of(curves, span, option, now + more) - here[option]) / more
-                if less > sliver:
+                if less > negligible:
                     down[option] = (
                         here[option] - value_of(curves, span, option, now - less)
                     ) / less
@@ -179,8 +195,8 @@ def _polish(
         widest, meeting, taker, giver = 0.0, -1, -1, -1
         for node in range(n_nodes - 1):
             group = parent[node]
-            rise = up[node] if high[node] - spend[node] > sliver else -np.inf
-            fall = down[node] if spend[node] - low[node] > sliver else np.inf
+            rise = up[node] if high[node] - spend[node] > negligible else -np.inf
+            fall = down[node] if spend[node] - low[node] > negligible else np.inf
             if rise - down[group] > widest:
                 widest, meeting = rise - down[group], group
                 taker, giver = steepest[node], flattest[group]
@@ -207,16 +223,18 @@ def _polish(
         step, taker = step / 2, -1
 
 
-@njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def room(parent: np.ndarray, limit: np.ndarray, spend: np.ndarray, node: int, top: int) -> float:
+    """How far `node` can move before it, or a group below `top`, hits its `limit`."""
     room = np.inf
     while node != top:
         room, node = min(room, abs(limit[node] - spend[node])), parent[node]
     return room
 
 
-@njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def move(parent: np.ndarray, spend: np.ndarray, node: int, top: int, amount: float) -> None:
+    """Add `amount` to `node`, and to its groups below `top`."""
     while node != top:
         spend[node] += amount
         node = parent[node]

@@ -10,7 +10,8 @@ import pandas as pd
 
 from liftline.config.plan import Plan
 from liftline.decisions.bounds import limits_of
-from liftline.decisions.budget import BudgetProblem, worst_mean
+from liftline.decisions.budget import BudgetProblem
+from liftline.decisions.cautious import CautiousProblem, worst_mean
 from liftline.decisions.comparison import channel_rows, extrapolation, gain_row
 from liftline.decisions.goals import with_goal
 from liftline.decisions.limits import CAP, FLOOR, Limit
@@ -36,16 +37,13 @@ def budget_problem(
         if not isinstance(plan.reference, str):
             raise ValueError("plan.reference is a file: pass the spend that it holds.")
         reference = reference_spend(state.history.data, plan)
-    planned_response = PlannedResponse.of(state, reference, plan, seed)
-    limits, current = (
-        limits_of(planned_response, plan),
-        planned_response.by_option(planned_response.current),
-    )
+    response = PlannedResponse.of(state, reference, plan, seed)
+    limits, current = limits_of(response, plan), response.by_option(response.current)
 
     # A little past current spend, so that a channel that cannot move has a slope too.
     first, last = np.minimum(limits.lower, 0.9 * current), np.maximum(limits.upper, 1.1 * current)
     n_points = FEW_POINTS if (last <= NARROW_RATIO * first).all() else MANY_POINTS
-    typical = planned_response.by_option(state.history.typical_spend[: len(reference)])
+    typical = response.by_option(state.history.typical_spend[: len(reference)])
     last = np.where(last > 0, last, 0.1 * typical)
     grid = np.linspace(np.sqrt(first), np.sqrt(last), n_points, axis=-1) ** 2
     if plan.cautious and len(grid) > MOST_CAUTIOUS_OPTIONS:
@@ -53,13 +51,13 @@ def budget_problem(
             f"A cautious plan takes at most {MOST_CAUTIOUS_OPTIONS} channels times cells, and this "
             f"has {len(grid):,}. Switch `cautious` off, or merge cells."
         )
-    curves, worst_share = (
-        planned_response.option_curves(grid),
-        plan.worst_share if plan.cautious else None,
-    )
-    return with_goal(
-        BudgetProblem(planned_response, limits, grid, curves, None, 0, worst_share), plan
-    )
+    curves = response.option_curves(grid)
+    if plan.cautious:
+        cautious = CautiousProblem(
+            response, limits, grid, curves, None, worst_share=plan.worst_share
+        )
+        return with_goal(cautious, plan)
+    return with_goal(BudgetProblem(response, limits, grid, curves, None), plan)
 
 
 def reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
@@ -83,7 +81,7 @@ def reference_spend(data: Dataset, plan: Plan) -> np.ndarray:
 
 
 def allocation_table(problem: BudgetProblem, data: Dataset) -> pd.DataFrame:
-    plan, planned_response = problem.best_plan(), problem.planned_response
+    plan, response = problem.best_plan(), problem.planned_response
     spends = {
         "current_spend": problem.current,
         "recommended_spend": plan,
@@ -91,18 +89,15 @@ def allocation_table(problem: BudgetProblem, data: Dataset) -> pd.DataFrame:
         "max_spend": problem.upper,
         "optimum": problem.draw_optima,
     }
-    amounts = {name: planned_response.by_cell(values) for name, values in spends.items()}
-    amounts |= {"observed": planned_response.observed_range, "gain": _gains_by_cell(problem)}
-    slopes = problem.slopes(plan).mean(axis=0)[planned_response.options]
+    amounts = {name: response.by_cell(values) for name, values in spends.items()}
+    amounts |= {"observed": response.observed_range, "gain": _gains_by_cell(problem)}
+    slopes = problem.slopes(plan).mean(axis=0)[response.options]
     groups = list(_binding_groups(problem))
     rows = []
     for row, (channel, cells), sums in channel_rows(
-        planned_response, amounts, amounts["recommended_spend"], slopes
+        response, amounts, amounts["recommended_spend"], slopes
     ):
-        spend, options = (
-            sums["recommended_spend"],
-            set(planned_response.options[channel, cells].tolist()),
-        )
+        spend, options = sums["recommended_spend"], set(response.options[channel, cells].tolist())
         tolerance = AT_LIMIT * plan.sum() * len(options) / len(data.cells)
         at_min = spend - sums["min_spend"] <= tolerance
         at_max = sums["max_spend"] - spend <= tolerance
@@ -151,14 +146,13 @@ def frontier_table(problem: BudgetProblem, plan: Plan) -> pd.DataFrame:
 
 def _gains_by_cell(problem: BudgetProblem) -> np.ndarray:
     """(draw, channel, cell). The problem has only a national channel's sum."""
-    plan, planned_response = problem.best_plan(), problem.planned_response
-    gains = (problem.response(plan) - problem.response(problem.current))[
-        :, planned_response.options
-    ]
-    levels = planned_response.by_cell(np.stack([problem.current, plan]))
-    for channel, cell in np.ndindex(planned_response.options.shape):
-        if planned_response.data.channels[channel] in planned_response.data.national:
-            today, planned = planned_response.caused(channel, cell, levels[:, channel, cell]).T
+    plan, response = problem.best_plan(), problem.planned_response
+    by_option = problem.response(plan) - problem.response(problem.current)
+    gains = by_option[:, response.options]
+    levels = response.by_cell(np.stack([problem.current, plan]))
+    for channel, cell in np.ndindex(response.options.shape):
+        if response.data.channels[channel] in response.data.national:
+            today, planned = response.incremental(channel, cell, levels[:, channel, cell]).T
             gains[:, channel, cell] = planned - today
     return gains
 

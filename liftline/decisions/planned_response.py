@@ -1,7 +1,7 @@
 """What spend in the coming weeks would cause, draw by draw.
 
-Planned spend is worth all that it causes: on top of the carry-over from weeks past, and with its
-own carry-over beyond the horizon. Each draw's effects drift onwards by the law that was fitted.
+Planned spend is credited with all that it causes: on top of the carry-over from past weeks, and
+with its own carry-over beyond the horizon. Each draw's effects continue their fitted random walk.
 
 An option is what a plan can move: a channel in a cell, or the whole of a national channel.
 """
@@ -32,7 +32,7 @@ class PlannedResponse:
     reference: np.ndarray  # (channel, cell, week): what counts as current spend
     horizon_weeks: int
     knots: np.ndarray  # (draw, channel, knot): effects, walked on past the data
-    bought: np.ndarray  # (channel, cell): the media that a unit of spend buys
+    media_per_spend: np.ndarray  # (channel, cell): the media that a unit of spend buys
     frequency: np.ndarray  # (channel, cell), relative to the typical
 
     @classmethod
@@ -42,12 +42,12 @@ class PlannedResponse:
         n_knots = len(knot_basis(data.first_week, data.n_weeks + FARTHEST_WEEKS))
         rng = generator_for(seed, data.last_week, "plan")
         knots = extend_knots(effect, state.parameters.drift_sd, n_knots, rng)
-        planned_response = cls(
-            state, reference, plan.horizon_weeks, knots, *_buying(state.history, plan)
+        response = cls(
+            state, reference, plan.horizon_weeks, knots, *_planned_delivery(state.history, plan)
         )
         for channel, spend in enumerate(reference):
-            planned_response.require_history(channel, spend.sum())
-        return planned_response
+            response.require_history(channel, spend.sum())
+        return response
 
     @property
     def data(self) -> Dataset:
@@ -115,33 +115,33 @@ class PlannedResponse:
         basis = knot_basis(self.data.first_week, self.data.n_weeks + n_weeks)[:, -n_weeks:]
         return self.knots[:, channel, : len(basis)] @ basis
 
-    def carried(self, channel: int, cell: int, spend: np.ndarray, past: bool) -> np.ndarray:
+    def adstocked(self, channel: int, cell: int, spend: np.ndarray, past: bool) -> np.ndarray:
         """(draw, week + max_lag_weeks) adstock of planned `spend`, with or without the past's."""
         curve, tail = self.state.curve(channel, cell), slice(self.data.n_weeks, None)
-        planned = np.pad(spend * self.bought[channel, cell], (0, self.max_lag_weeks))
+        planned = np.pad(spend * self.media_per_spend[channel, cell], (0, self.max_lag_weeks))
         frequency = np.full(len(planned), self.frequency[channel, cell])
         media = np.append(past * curve.media[tail], planned)
-        return curve.carried(media, np.append(curve.frequency[tail], frequency))
+        return curve.adstocked(media, np.append(curve.frequency[tail], frequency))
 
-    def caused(self, channel: int, cell: int, levels: np.ndarray) -> np.ndarray:
+    def incremental(self, channel: int, cell: int, levels: np.ndarray) -> np.ndarray:
         """(draw, level): the target per planned week that each mean weekly spend causes."""
         curve, flights = self.state.curve(channel, cell), self.flights[channel, cell]
-        carried_in = self.carried(channel, cell, np.zeros_like(flights), past=True)
-        per_unit = self.carried(channel, cell, flights, past=False)
+        past_adstock = self.adstocked(channel, cell, np.zeros_like(flights), past=True)
+        per_unit = self.adstocked(channel, cell, flights, past=False)
         effect = self.effect(channel, per_unit.shape[1])
         totals = np.array(
             [
-                np.einsum("dw,dw->d", effect, curve.saturated(carried_in + level * per_unit))
+                np.einsum("dw,dw->d", effect, curve.saturated(past_adstock + level * per_unit))
                 for level in (0, *levels)
             ]
         )
         return curve.multiple * (totals[1:] - totals[0]).T / self.horizon_weeks
 
     def option_curves(self, grid: np.ndarray) -> np.ndarray:
-        """(draw, option, point): the same for the spend in `grid` (option, point)."""
+        """(draw, option, point): `incremental` at the spend in `grid` (option, point)."""
         curves, levels = np.zeros((self.state.n_draws, *grid.shape)), self.by_cell(grid.T)
         for (channel, cell), option in np.ndenumerate(self.options):
-            curves[:, option] += self.caused(channel, cell, levels[:, channel, cell])
+            curves[:, option] += self.incremental(channel, cell, levels[:, channel, cell])
         return curves
 
 
@@ -155,30 +155,33 @@ def channel_index(name: str, channels: Sequence[str], place: str) -> int:
 def by_channel_index[T: ChannelLimits](
     given: Mapping[str, T], channels: Sequence[str], place: str
 ) -> dict[int, T]:
-    by_index = {channel_index(name, channels, place): own for name, own in given.items()}
+    by_index = {channel_index(name, channels, place): settings for name, settings in given.items()}
     if len(by_index) < len(given):
         raise InputError(f"{place} names one channel twice. Put its limits together.")
     return by_index
 
 
-def _buying(history: History, plan: Plan) -> np.ndarray:
-    """(2, channel, cell). A stated figure is the mean, and cells keep their differences."""
+def _planned_delivery(history: History, plan: Plan) -> np.ndarray:
+    """(2, channel, cell): media per unit of spend, and relative frequency.
+
+    A figure stated in the plan sets the mean over cells, which keep their relative differences.
+    """
     data, prior_scales = history.data, history.prior_scales
-    buying = np.stack([history.buying(j) for j in range(len(data.channels))], axis=1)
+    delivery = np.stack([history.recent_delivery(j) for j in range(len(data.channels))], axis=1)
     given: dict[int, ChannelPlan] = by_channel_index(plan.channels, data.channels, "plan.channels")
-    for channel, own in given.items():
+    for channel, settings in given.items():
         name, weights = data.channels[channel], history.typical_spend[channel]
         for row, key, role in ((0, "cost_per_unit", "exposure"), (1, "frequency", "frequency")):
-            if (figure := getattr(own, key)) is None:
+            if (figure := getattr(settings, key)) is None:
                 continue
             if (role, name) not in data.series:
                 raise InputError(
                     f"plan.channels: {name} has no {role} in the data. Remove `{key}`."
                 )
             wanted = prior_scales.unit_cost / figure, figure / prior_scales.typical_frequency
-            usual = np.average(buying[row, channel], weights=weights)
-            buying[row, channel] *= wanted[row][channel] / usual
-    return buying
+            usual = np.average(delivery[row, channel], weights=weights)
+            delivery[row, channel] *= wanted[row][channel] / usual
+    return delivery
 
 
 def _over_mean(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The gap audit: whether the model is keeping up, or only growing sure of the past."""
+"""The gap audit: whether the model still tracks change, or has become overconfident."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,15 +19,15 @@ AUDIT_CHECKS = {
 RECENT_WEEKS = (4, WEEKS_PER_QUARTER)  # for a sharp change, and for a slow one
 MIN_OLDER_WEEKS = 9
 FALSE_ALARMS = 0.02  # of the four tests together
-LARGEST_SCORE = 8.0  # a PIT holds no more than this
+LARGEST_SCORE = 8.0  # the largest z-score that a PIT in double precision can represent
 
 
 def gap_audit_table(
     run: Mapping[Any, Any], folds: pd.DataFrame, is_panel: bool = False
 ) -> pd.DataFrame:
     """From a row of `model_runs`, and `backtest_folds`."""
-    own = folds.query("model == 'liftline' and horizon_weeks == 1").sort_values("origin")
-    scores = ndtri(own["pit"].to_numpy(float)).clip(-LARGEST_SCORE, LARGEST_SCORE)
+    one_step = folds.query("model == 'liftline' and horizon_weeks == 1").sort_values("origin")
+    scores = ndtri(one_step["pit"].to_numpy(float)).clip(-LARGEST_SCORE, LARGEST_SCORE)
     findings = _drift_finding(run), _particles_finding(run, is_panel), errors_finding(scores)
     return pd.DataFrame(findings)
 
@@ -43,30 +43,31 @@ def errors_finding(scores: np.ndarray) -> Finding:
     if not tests:
         message = "Too few weeks were backtested to compare recent errors with older ones."
         return Finding(check, subject, "unknown", None, message)
-    chance, fact = min(test for pair in tests for test in pair)
-    chance = min(chance * 2 * len(tests), 1)
-    if chance >= FALSE_ALARMS:
-        return Finding(check, subject, "pass", chance, AUDIT_CHECKS[check])
-    mend = (
+    p_value, fact = min(test for pair in tests for test in pair)
+    p_value = min(p_value * 2 * len(tests), 1)
+    if p_value >= FALSE_ALARMS:
+        return Finding(check, subject, "pass", p_value, AUDIT_CHECKS[check])
+    remedy = (
         "Something has moved that the model is not following. Raise model.drift_rate if it is "
         "fixed, or look for a missing control."
     )
-    return Finding(check, subject, "warn", chance, f"{fact} {mend}")
+    return Finding(check, subject, "warn", p_value, f"{fact} {remedy}")
 
 
 def _compare(scores: np.ndarray, n_recent: int) -> list[tuple[float, str]]:
-    """The chance of errors this large, and of errors this one-sided, if nothing has changed."""
+    """P-values, with messages, for the size and the mean of recent errors against older ones."""
     recent, older = scores[-n_recent:], scores[:-n_recent]
     usual = max(np.sqrt(np.mean(older**2)), 1e-9)
-    size, lean = np.sqrt(np.mean(recent**2)) / usual, recent.mean() / usual
+    size, mean_error = np.sqrt(np.mean(recent**2)) / usual, recent.mean() / usual
+    side = "above" if mean_error > 0 else "below"
     return [
         (
             fdtrc(n_recent, len(older), size**2),
             f"The last {n_recent} weeks' errors are {size:.1f} times the size of older ones.",
         ),
         (
-            2 * stdtr(len(older), -abs(lean) * np.sqrt(n_recent)),
-            f"The last {n_recent} weeks ran {'above' if lean > 0 else 'below'} their predictions.",
+            2 * stdtr(len(older), -abs(mean_error) * np.sqrt(n_recent)),
+            f"The last {n_recent} weeks ran {side} their predictions.",
         ),
     ]
 
@@ -81,7 +82,7 @@ def _drift_finding(run: Mapping[Any, Any]) -> Finding:
 
 def _particles_finding(run: Mapping[Any, Any], is_panel: bool) -> Finding:
     check, ess = "particles_held", run["ancestral_ess"]
-    # A panel's many observations a week wear its draws out even when nothing has changed.
+    # A panel's many observations a week collapse its weights even when nothing has changed.
     if "collapse" in triggers_in(run) and not is_panel:
         message = "Too few draws fitted the latest weeks, so the model was refitted in full."
         return Finding(check, "model", "warn", ess, message)

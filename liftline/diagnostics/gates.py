@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from liftline.cells import WHOLE_BUSINESS
 from liftline.config.model import Gates
 from liftline.inference.convergence import Diagnostics
 from liftline.model.state import State
-from liftline.results.returns import returns_tables
+from liftline.results.returns import mean_returns
 from liftline.weeks import WEEKS_PER_QUARTER
 
 GATE_NAMES = ("convergence", "baseline_is_positive", "returns_are_plausible")
@@ -30,10 +29,11 @@ class Finding(NamedTuple):
 
 def judge_fit(state: State, diagnostics: Diagnostics, gates: Gates) -> dict[str, Any]:
     """The measurements and verdicts that go in `model_runs`."""
-    returns, _ = returns_tables(state)
-    highest = returns[returns["cell"] == WHOLE_BUSINESS].fillna({"roas": 0}).nlargest(1, "roas")
-    channel, roas = highest["channel"].item(), highest["roas"].item()
-    roas *= state.history.prior_scales.unit_value.item()
+    returns = mean_returns(state)
+    returns[np.isnan(returns)] = 0  # a window without spend
+    _, highest = np.unravel_index(returns.argmax(), returns.shape)
+    channel = state.history.data.channels[highest]
+    roas = returns.max().item() * state.history.prior_scales.unit_value.item()
     baseline_share = _lowest_baseline_share(state.resampled(MEAN_DRAWS))
     verdicts = (diagnostics.converged(gates), baseline_share >= 0, roas <= gates.max_roas)
     return {
@@ -57,7 +57,7 @@ def gate_findings(run: Mapping[Any, Any], gates: Gates) -> list[Finding]:
         f"The highest return is {run['max_roas']:,.3g}, for {run['max_roas_channel']} "
         f"(limit {gates.max_roas:g}).",
     )
-    mends = (
+    remedies = (
         "Raise sampler.draws, or merge channels whose spend moves together.",
         "Media is credited with more than was sold. Add controls for demand or a lift test; "
         "if the target is not money, set value_per_unit.",
@@ -68,16 +68,19 @@ def gate_findings(run: Mapping[Any, Any], gates: Gates) -> list[Finding]:
     return [
         Finding(name, "model", "pass", value, fact)
         if run[name]
-        else Finding(name, "model", "fail", value, f"{fact} {mend}")
-        for name, value, fact, mend in zip(GATE_NAMES, values, facts, mends, strict=True)
+        else Finding(name, "model", "fail", value, f"{fact} {remedy}")
+        for name, value, fact, remedy in zip(GATE_NAMES, values, facts, remedies, strict=True)
     ]
 
 
 def _lowest_baseline_share(state: State) -> float:
-    """Over quarters, so that one freak week fails nothing and a long stretch cannot hide."""
+    """The lowest quarterly mean of the target without media, as a share of the mean target.
+
+    A quarter is long enough to ignore one odd week, and short enough that a bad period shows.
+    """
     data = state.history.data
     without_media = data.target.sum(axis=0)
     for curve in state.curves():
-        without_media -= curve.caused().mean(axis=0)
+        without_media -= curve.contribution().mean(axis=0)
     quarterly = pd.Series(without_media).rolling(min(WEEKS_PER_QUARTER, data.n_weeks)).mean()
     return float(quarterly.min() / np.abs(data.target.sum(axis=0)).mean())

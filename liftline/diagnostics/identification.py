@@ -10,20 +10,20 @@ from scipy.special import expit, logit
 from liftline.diagnostics.prior_dominance import variance_given_the_others
 from liftline.evidence.arms import tested_range
 from liftline.evidence.likelihood import study_arrays
-from liftline.evidence.store import Weighed, weigh
+from liftline.evidence.store import WeightedStudy, weigh
 from liftline.evidence.study import Study
 from liftline.inference.fit import quick_state
+from liftline.inference.prior_draws import prior_draws_of
 from liftline.model.history import History
 from liftline.model.parameters import Parameters
 from liftline.model.state import State
-from liftline.results.beliefs import prior_of
 from liftline.results.replay import lifts_by_row
 from liftline.rounding import rounded
 from liftline.weeks import generator_for
 
 MAX_RIDGES = 3
 STEP = 1e-4  # in prior SDs
-MIN_GAP = 0.1  # an untested stretch under this share of the range is not worth a test
+MIN_GAP = 0.1  # an untested gap under this share of the range is not worth a test
 
 
 def identification_table(state: State, studies: Sequence[Study], seed: int) -> pd.DataFrame:
@@ -32,20 +32,26 @@ def identification_table(state: State, studies: Sequence[Study], seed: int) -> p
     in_use = [w for study in studies if (w := weigh(study, data, history.model)).weight > 0]
     rng = generator_for(seed, data.last_week, "without studies")
     uncalibrated = quick_state(history, [], rng) if in_use else state
-    prior_knots = np.log(prior_of(history).effect)
+    prior_knots = np.log(prior_draws_of(history).effect)
     by_prior = variance_given_the_others(prior_knots @ history.basis[:, -1])
 
     rows = []
     for index, channel in enumerate(data.channels):
-        own = [w for w in in_use if any(c.channel == channel for c in w.study.changes)]
+        its_studies = [w for w in in_use if any(c.channel == channel for c in w.study.changes)]
         before, after = (np.log(s.current_effect[:, index]) for s in (uncalibrated, state))
-        # About the final estimate, so that a study gets credit for moving it as for narrowing it.
+        # Squared error about the final mean, so that studies get credit for shifting it too.
         with_data, with_all = (np.mean((draws - after.mean()) ** 2) for draws in (before, after))
-        strengths = _curve_directions(state, index, own)
+        singular_values = _curve_directions(state, index, its_studies)
         rows.append(
-            {"channel": channel, "studies": len(own), "directions_pinned": (strengths > 1).sum()}
-            | _sources_of_precision(by_prior[index], with_data, with_all, is_tested=bool(own))
-            | _spend_coverage(history, channel, own)
+            {
+                "channel": channel,
+                "studies": len(its_studies),
+                "directions_pinned": (singular_values > 1).sum(),
+            }
+            | _sources_of_precision(
+                by_prior[index], with_data, with_all, is_tested=bool(its_studies)
+            )
+            | _spend_coverage(history, channel, its_studies)
         )
     return pd.DataFrame(rows)
 
@@ -67,10 +73,13 @@ def ridges_table(state: State) -> pd.DataFrame:
 def _sources_of_precision(
     prior: float, with_data: float, with_all: float, is_tested: bool
 ) -> dict[str, Any]:
-    """From the variance at each stage. A stage that widens the posterior adds nothing."""
+    """Shares of posterior precision, from the variance with each source added in turn.
+
+    A source that widens the posterior gets no share.
+    """
     precisions = np.maximum.accumulate([1 / prior, 1 / with_data, 1 / with_all])
     by_prior, by_data, by_studies = np.diff(precisions, prepend=0) / precisions[-1]
-    # Other channels' studies reach an untested one only through the weekly data that they share.
+    # Other channels' studies inform an untested one only through the weekly data that they share.
     shares = {
         "prior": by_prior,
         "weekly_data": by_data if is_tested else by_data + by_studies,
@@ -80,7 +89,7 @@ def _sources_of_precision(
     return {"rests_on": rests_on} | {f"{name}_share": share for name, share in shares.items()}
 
 
-def _curve_directions(state: State, channel: int, studies: list[Weighed]) -> np.ndarray:
+def _curve_directions(state: State, channel: int, studies: list[WeightedStudy]) -> np.ndarray:
     """Singular values of the studies' Jacobian in the curve's height, bend and carry-over.
 
     Lifts are in SEs and parameters in prior SDs, so above 1 the studies say more than the prior.
@@ -99,7 +108,8 @@ def _curve_directions(state: State, channel: int, studies: list[Weighed]) -> np.
     return np.linalg.svd((lifts[1:] - lifts[0]) / STEP, compute_uv=False)
 
 
-def _spend_coverage(history: History, channel: str, studies: list[Weighed]) -> dict[str, Any]:
+def _spend_coverage(history: History, channel: str, studies: list[WeightedStudy]) -> dict[str, Any]:
+    """The range of weekly spend that studies have tested, and the gaps that they leave."""
     data = history.data
     biggest = data.spend[data.channels.index(channel)].sum(axis=0).max()
     spans = sorted(

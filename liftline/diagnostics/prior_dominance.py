@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import logit
 
 from liftline.diagnostics.gates import Finding
+from liftline.inference.prior_draws import prior_draws_of
 from liftline.model.dataset import usual_peak
 from liftline.model.parameters import Parameters
 from liftline.model.priors import Z_90, return_scores
 from liftline.model.state import State, ceilings
-from liftline.results.beliefs import prior_of
 from liftline.results.curves import steady_responses
 from liftline.results.returns import RETURN_DRAWS, recent_return
 
@@ -24,11 +24,11 @@ SENSITIVE_SHIFT = 0.2  # relative change in a return
 
 def dominance_findings(state: State) -> Iterator[Finding]:
     state = state.resampled(RETURN_DRAWS)
-    data, prior = state.history.data, prior_of(state.history)
+    data, prior = state.history.data, prior_draws_of(state.history)
     spend = data.spend.sum(axis=1)
     paid = slice(len(spend))
 
-    def by_channel(check: str, flags: np.ndarray, passed: str, fact: str, mend: str) -> Finding:
+    def by_channel(check: str, flags: np.ndarray, passed: str, fact: str, remedy: str) -> Finding:
         names = [
             name
             for name, flag in zip(data.channels, flags & spend.any(axis=1), strict=True)
@@ -36,7 +36,7 @@ def dominance_findings(state: State) -> Iterator[Finding]:
         ]
         if not names:
             return Finding(check, "model", "pass", 0, passed)
-        return Finding(check, "model", "warn", len(names), f"{fact}: {', '.join(names)}. {mend}")
+        return Finding(check, "model", "warn", len(names), f"{fact}: {', '.join(names)}. {remedy}")
 
     yield by_channel(
         "curves_are_learned",
@@ -125,8 +125,10 @@ def _predictive_width(state: State) -> Finding:
     fact = f"A week's target can be told to within about {width:.0%}, at 90%."
     if width <= WIDE_INTERVAL:
         return Finding("predictions_are_sharp", "model", "pass", width, fact)
-    mend = "So much noise hides what media does. Add controls for promotions, prices and holidays."
-    return Finding("predictions_are_sharp", "model", "warn", width, f"{fact} {mend}")
+    remedy = (
+        "So much noise hides what media does. Add controls for promotions, prices and holidays."
+    )
+    return Finding("predictions_are_sharp", "model", "warn", width, f"{fact} {remedy}")
 
 
 def _implausible_beyond_the_data(state: State) -> np.ndarray:

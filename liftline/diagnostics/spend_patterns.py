@@ -1,4 +1,4 @@
-"""Warnings about spend itself: channels that cannot be told apart, and freak weeks."""
+"""Warnings about spend itself: collinear channels, and spikes."""
 
 from collections.abc import Iterator
 
@@ -14,9 +14,8 @@ COLLINEAR_SHARE = 0.8  # of a channel's variance: an inflation factor of 5
 def collinearity_findings(data: Dataset) -> Iterator[Finding]:
     """By how much of each channel's variance the others explain, less what chance would."""
     # Within cells, since changes that differ between them tell channels apart too.
-    spend = (data.spend - data.spend.mean(axis=-1, keepdims=True, where=data.is_seen))[
-        :, data.is_seen
-    ]
+    centred = data.spend - data.spend.mean(axis=-1, keepdims=True, where=data.is_seen)
+    spend = centred[:, data.is_seen]
     n_points = spend.shape[1]
     varying = np.flatnonzero(np.ptp(spend, axis=1))
     if len(varying) < 2:
@@ -25,14 +24,14 @@ def collinearity_findings(data: Dataset) -> Iterator[Finding]:
     unexplained = 1 / np.diag(np.linalg.inv(correlation + 1e-9 * np.eye(len(varying))))
     explained = 1 - unexplained * (n_points - 1) / max(n_points - len(varying), 1)
     nearest = np.abs(correlation - np.eye(len(varying))).argmax(axis=1)
-    for own, other, share in zip(varying, varying[nearest], explained, strict=True):
+    for channel, other, share in zip(varying, varying[nearest], explained, strict=True):
         if share > COLLINEAR_SHARE:
             message = (
                 f"Other channels, above all {data.channels[other]}, explain {share:.0%} of the "
                 "changes in its spend, so the weekly data cannot tell their returns apart. "
                 "Vary them separately, test one, or merge them."
             )
-            yield Finding("spend_is_distinct", data.channels[own], "warn", share, message)
+            yield Finding("spend_is_distinct", data.channels[channel], "warn", share, message)
 
 
 def spike_findings(data: Dataset) -> Iterator[Finding]:

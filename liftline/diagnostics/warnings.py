@@ -42,12 +42,12 @@ def conflict_findings(effects: pd.DataFrame) -> Iterator[Finding]:
             f"{rounded(study.mean_without)} (z = {study.conflict_z:.1f})."
         )
         if abs(study.conflict_z) >= CONFLICT_ALARM_Z:
-            mend = (
+            remedy = (
                 "Check the row. If it is right, the other evidence on this channel is misleading."
                 if study.weight
                 else "If you trust the study, let the model use it."
             )
-            yield Finding("study_agrees", study.id, "warn", study.conflict_z, f"{fact} {mend}")
+            yield Finding("study_agrees", study.id, "warn", study.conflict_z, f"{fact} {remedy}")
         elif study.weight == 0:
             yield Finding("study_agrees", study.id, "pass", study.conflict_z, fact)
 
@@ -70,14 +70,17 @@ def bias_findings(state: State, prior_store: pd.DataFrame) -> Iterator[Finding]:
 
 
 def coverage_findings(scores: pd.DataFrame) -> Iterator[Finding]:
-    check, own = "interval_coverage", scores.query("model == 'liftline' and horizon_weeks == 1")
-    if "target" not in set(own["subject"]):
+    check, one_step = (
+        "interval_coverage",
+        scores.query("model == 'liftline' and horizon_weeks == 1"),
+    )
+    if "target" not in set(one_step["subject"]):
         yield Finding(check, "target", "unknown", None, "No backtest was run.")
-    for score in own[own["subject"].isin(PREDICTED)].itertuples():
-        what, mend = PREDICTED[score.subject]
+    for score in one_step[one_step["subject"].isin(PREDICTED)].itertuples():
+        what, remedy = PREDICTED[score.subject]
         status, meaning = {
             "calibrated": ("pass", ""),
-            "overconfident": ("warn", f" They are too narrow: {mend}."),
+            "overconfident": ("warn", f" They are too narrow: {remedy}."),
             "underconfident": ("warn", " They are wider than they need to be."),
             "unknown": ("unknown", " That is too few to judge."),
         }[score.verdict]
@@ -86,7 +89,7 @@ def coverage_findings(scores: pd.DataFrame) -> Iterator[Finding]:
 
 
 def reference_finding(data: Dataset, plan: Plan) -> Finding:
-    """A seasonal advertiser's last quarter is a poor guide to its next."""
+    """Warn if the reference spend is far from that of the same weeks last year."""
     current = reference_spend(data, plan).mean(axis=-1).sum()
     same_period = plan.model_copy(update={"reference": "same_period_last_year"})
     last_year = reference_spend(data, same_period).mean(axis=-1).sum()
@@ -96,8 +99,8 @@ def reference_finding(data: Dataset, plan: Plan) -> Finding:
     )
     if max(current, last_year) <= REFERENCE_ALARM_RATIO * min(current, last_year):
         return Finding("plan_reference", "plan", "pass", current, fact)
-    mend = "If spend is seasonal, set plan.reference to same_period_last_year."
-    return Finding("plan_reference", "plan", "warn", current, f"{fact} {mend}")
+    remedy = "If spend is seasonal, set plan.reference to same_period_last_year."
+    return Finding("plan_reference", "plan", "warn", current, f"{fact} {remedy}")
 
 
 def unit_findings(data: Dataset, priors: Priors) -> Iterator[Finding]:

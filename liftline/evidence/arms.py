@@ -20,6 +20,8 @@ TANGENT_STEP = 1e-5
 
 @dataclass(frozen=True)
 class Arms:
+    """One channel's spend with and without a study's change."""
+
     weeks: np.ndarray  # (week,) of the read-out, counted from the data's first week
     control: np.ndarray  # (max_lag_weeks + week,) whole-market spend, in business units
     treated: np.ndarray
@@ -37,24 +39,24 @@ def arms_of(study: Study, change: Change, data: Dataset, max_lag_weeks: int) -> 
     rate = _recorded_rate(change, recorded, tested)
     pattern = np.ones(len(weeks))
     if rate > 0:
-        # What little is left of spend that was mostly cut says little about its pattern.
-        trust = min(rate / -change.spend_change, 1) if change.spend_change < 0 else 1
-        pattern[tested == 1] += trust * (recorded[tested == 1] / rate - 1)
+        # If most spend was cut, the remainder is a poor guide to its weekly pattern: flatten it.
+        pattern_weight = min(rate / -change.spend_change, 1) if change.spend_change < 0 else 1
+        pattern[tested == 1] += pattern_weight * (recorded[tested == 1] / rate - 1)
 
     control = np.maximum(recorded - tested * pattern * change.spend_change, 0)
     if change.spend is not None:
         control = (1 - tested) * control + tested * pattern * change.spend / study.share
 
-    # A read-out that stops mid-week sees that fraction of a week lived wholly as it began.
-    seen = _fraction_within(weeks, data, date.min, study.read_out_end)
-    exposure = tested / seen if study.cooldown_weeks == 0 else tested
+    # A read-out that stops mid-week counts that fraction of a week, as if treated throughout.
+    observed = _fraction_within(weeks, data, date.min, study.read_out_end)
+    exposure = tested / observed if study.cooldown_weeks == 0 else tested
     step = TANGENT_STEP if study.kind == "tangent" else 1
     treated = np.maximum(control + step * exposure * pattern * change.spend_change / study.share, 0)
     return Arms(
         weeks=weeks[max_lag_weeks:],
         control=control,
         treated=treated,
-        read_out=study.sign * study.share * seen[max_lag_weeks:] / step,
+        read_out=study.sign * study.share * observed[max_lag_weeks:] / step,
         recorded_spend=rate if is_within_data(study, data) else None,
     )
 
@@ -71,14 +73,14 @@ def tested_range(study: Study, change: Change, data: Dataset) -> tuple[float, fl
 
 
 def in_own_market(study: Study, data: Dataset) -> tuple[Study, Dataset]:
-    """A study on named cells is a study of the whole of a smaller business."""
+    """Restate a study on named cells as a whole-market study on only those cells' data."""
     if not study.cells:
         return study, data
     return replace(study, cells=(), share=1.0), data.of_cells(study.cells)
 
 
 def cell_shares(study: Study, channel: int, data: Dataset) -> np.ndarray:
-    """(cell,) of an arm's spend: as in the year before the test, or else as in all the data."""
+    """(cell,) shares of an arm's spend: as in the year before the test, or else in all the data."""
     start = max((study.start - data.first_week).days // 7, 0)
     is_tested = np.isin(data.cells, study.cells or data.cells)
     for weeks in (slice(max(start - WEEKS_PER_YEAR, 0), start), slice(None)):
@@ -94,6 +96,7 @@ def is_within_data(study: Study, data: Dataset) -> bool:
 
 
 def _fraction_within(weeks: np.ndarray, data: Dataset, start: date, end: date) -> np.ndarray:
+    """(week,) the fraction of its days from `start` to `end`."""
     days = data.first_week.toordinal() + 7 * weeks[:, None] + np.arange(7)
     return ((days >= start.toordinal()) & (days <= end.toordinal())).mean(axis=1)
 
@@ -101,7 +104,7 @@ def _fraction_within(weeks: np.ndarray, data: Dataset, start: date, end: date) -
 def _recorded(
     study: Study, change: Change, data: Dataset, weeks: np.ndarray, tested: np.ndarray
 ) -> np.ndarray:
-    """The data's spend. Beyond the data: what the study's own figures imply it would show."""
+    """Spend in `weeks`: from the data, or outside it, as implied by the study's own figures."""
     spend = data.spend[data.channels.index(change.channel)].sum(axis=0)
     usual = with_lead_in(spend, 1)[0] if change.spend is None else change.spend / study.share
     recorded = usual + tested * change.spend_change
@@ -111,6 +114,7 @@ def _recorded(
 
 
 def _recorded_rate(change: Change, recorded: np.ndarray, tested: np.ndarray) -> float:
+    """Mean recorded weekly spend during the test."""
     if (tested == 1).any():
         return float(recorded[tested == 1].mean())
     # Only part weeks: take their untested days to have run at the control's rate.

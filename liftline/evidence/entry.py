@@ -14,7 +14,7 @@ from liftline.evidence.study import Change, Kind, Likelihood, Study, split_cells
 from liftline.weeks import WEEK
 
 MAX_READ_OUT_WEEKS = 156
-# Chance puts a useless channel this far on the wrong side once in 700 tests.
+# A channel with no effect measures this far on the wrong side of zero once in 700 tests.
 SIGN_SLIP_IN_SES = 3
 
 
@@ -65,12 +65,8 @@ class Entry(Section):
     def to_study(self, first_seen: date | None = None) -> Study:
         """`first_seen` is the day that the study appeared, unless it came with the first import."""
         to_total = self.value_per_unit * (self.read_out_weeks if self.basis == "per_week" else 1)
-        as_entered = {field.name for field in fields(Study)} - {
-            "reported_on",
-            "lift",
-            "se",
-            "cells",
-        }
+        derived = {"reported_on", "lift", "se", "cells"}
+        as_entered = {field.name for field in fields(Study)} - derived
         return Study(
             **self.model_dump(include=as_entered),
             cells=split_cells(self.cells),
@@ -191,7 +187,7 @@ COLUMNS = {
 
 
 def pair_problems(entries: Iterable[Entry]) -> Iterator[str]:
-    """A pair may still be waiting for its second test."""
+    """A message for each invalid pair. A pair whose second test is still to come is valid."""
     pairs = defaultdict(list)
     for entry in entries:
         if entry.pair:

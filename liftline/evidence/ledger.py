@@ -34,7 +34,7 @@ class Ledger:
         return next((version for version in self.versions if version.origin == "file"), None)
 
     def entries(self, origin: str | None = None) -> dict[str, Entry]:
-        """The studies that stand now, or would if only `origin` had ever written."""
+        """The current studies, or what they would be with only the edits from `origin`."""
         latest: dict[str, Entry | None] = {}
         for version in self.versions:
             if origin in (None, version.origin):
@@ -45,7 +45,7 @@ class Ledger:
         return Ledger(self.versions[:number])
 
     def with_version(self, version: Version) -> "Ledger":
-        """Refuses a version that would leave the store unsound."""
+        """Refuses a version that would leave too many studies, or an invalid pair."""
         extended = Ledger((*self.versions, version))
         entries = extended.entries()
         if len(entries) > MAX_STUDIES:
@@ -69,9 +69,10 @@ class Ledger:
         return known_by((e.to_study(first_seen[e.id]) for e in self.entries().values()), cut_off)
 
     def version_for(self, cut_off: date) -> int:
-        """The version since which the studies known by `cut_off` have stood as they do now.
+        """The last version that changed the studies known by `cut_off`.
 
-        Naming this one, rather than the newest, keeps later studies out of a week's outputs.
+        A week records this one rather than the newest, so that later studies do not alter its
+        outputs.
         """
         number, studies = len(self.versions), self.studies(cut_off)
         while number and self.at(number - 1).studies(cut_off) == studies:

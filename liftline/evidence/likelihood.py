@@ -3,7 +3,7 @@
     lift ~ family(expected lift, sqrt(se^2 + between-study variance)) ^ weight
 
 Where a channel has several studies, each one's market and period may return a little more or less
-than the channel does. That relative spread is learned: near nil for studies that agree, and wide
+than the channel does. That relative spread is learned: near zero for studies that agree, and wide
 enough to pool those that conflict. Lifts here are in their study's standard errors.
 """
 
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from liftline.evidence.arms import arms_of, cell_shares
-from liftline.evidence.store import Weighed
+from liftline.evidence.store import WeightedStudy
 from liftline.evidence.study import Study
 from liftline.model.history import History
 from liftline.model.transforms import MediaArrays, Tensor
@@ -41,9 +41,9 @@ class StudyArrays(NamedTuple):
     is_gamma: Tensor  # (study,)
 
 
-def study_arrays(weighed: Sequence[Weighed], history: History) -> StudyArrays:
+def study_arrays(weighted: Sequence[WeightedStudy], history: History) -> StudyArrays:
     data, max_lag = history.data, history.model.max_lag_weeks
-    studies = [entry.study for entry in weighed]
+    studies = [entry.study for entry in weighted]
     rows = [(study, change) for study in studies for change in study.changes]
     all_arms = [arms_of(study, change, data, max_lag) for study, change in rows]
     n_series = 2 * len(data.cells)
@@ -58,11 +58,13 @@ def study_arrays(weighed: Sequence[Weighed], history: History) -> StudyArrays:
     read_out = np.zeros((len(rows), len(basis), n_weeks))
     for row, ((study, _), arms, channel) in enumerate(zip(rows, all_arms, channels, strict=True)):
         shares, typical = cell_shares(study, channel, data), history.typical_spend[channel]
-        # Its spend buys media at the price and the frequency of its own time.
-        bought, usual = history.buying(channel, until=max(arms.weeks[-1] + 1, 1))
-        frequency[row] = usual[:, None]
+        # Convert the study's spend to media at the cost and frequency of its own dates.
+        media_per_spend, recent_frequency = history.recent_delivery(
+            channel, until=max(arms.weeks[-1] + 1, 1)
+        )
+        frequency[row] = recent_frequency[:, None]
         spend = np.stack([arms.treated, arms.control])[:, None]
-        amount[row, ..., : spend.shape[-1]] = spend * (bought * shares / typical)[:, None]
+        amount[row, ..., : spend.shape[-1]] = spend * (media_per_spend * shares / typical)[:, None]
         series_weight[row] = np.outer([1, -1], typical * (shares > 0))
         knots = basis[:, arms.weeks.clip(0, data.n_weeks - 1)]
         read_out[row, :, : len(arms.weeks)] = knots * arms.read_out / study.se
@@ -76,7 +78,7 @@ def study_arrays(weighed: Sequence[Weighed], history: History) -> StudyArrays:
         is_pooled=np.array([n_studies_of[c.channel] > 1 for _, c in rows], dtype=float),
         rows=np.eye(len(studies)).repeat([len(s.changes) for s in studies], axis=1).copy(),
         lift=np.array([study.lift / study.se for study in studies], dtype=float),
-        weight=np.array([entry.weight for entry in weighed], dtype=float),
+        weight=np.array([entry.weight for entry in weighted], dtype=float),
         partner=np.array([index for index, _ in partners], dtype=np.int64),
         correlation=np.array([correlation for _, correlation in partners], dtype=float),
         is_student_t=np.array([s.likelihood == "student_t" for s in studies], dtype=float),
@@ -98,7 +100,7 @@ def log_factors(
     mean = (studies.rows * by_row[..., None, :]).sum(axis=-1)
     variance = 1 + (studies.rows * spread[..., None, :] ** 2).sum(axis=-1)
 
-    # The second test of a pair is taken given the first, whose error tells of their control's.
+    # Tests with a shared control have correlated errors, so condition the second on the first.
     gain = studies.correlation / variance[..., studies.partner]
     mean = mean + gain * (studies.lift - mean)[..., studies.partner]
     variance = variance - gain * studies.correlation
@@ -110,7 +112,7 @@ def log_factors(
 
     # A Gamma's shape from the expected lift alone leaves a false mode near zero for chains to stick
     # in; from the measured lift alone, it barely limits a large return. So it takes both.
-    # Other studies pass through as ones, to stay finite.
+    # Studies with another likelihood get placeholder ones here, to keep this term finite.
     others = 1 - studies.is_gamma
     size, mean_size = (studies.is_gamma * abs(lift) + others for lift in (studies.lift, mean))
     shape = (size**2 + mean_size**2) / (2 * variance)
@@ -122,11 +124,12 @@ def log_factors(
 
 
 def conflict_z(lift: float, se: float, mean: float, sd: float) -> float:
-    """How far a study lies from a posterior, `mean` and `sd`, that has not seen it."""
+    """The z-score of a study against a posterior, `mean` and `sd`, fitted without it."""
     return float((lift - mean) / np.hypot(sd, se))
 
 
 def _partner(index: int, studies: list[Study]) -> tuple[int, float]:
+    """The earlier study with the same control and their errors' correlation, or itself and 0."""
     study = studies[index]
     for earlier, other in enumerate(studies[:index] if study.shared_control else []):
         if other.pair == study.pair:

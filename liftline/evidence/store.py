@@ -14,28 +14,33 @@ from liftline.model.dataset import Dataset
 from liftline.rounding import rounded
 from liftline.weeks import last_day
 
-# A market's share is only ever approximate, so small gaps from the data are not worth a word.
+# A market's share is only ever approximate, so small gaps from the data are not reported.
 SPEND_TOLERANCE = 0.3
 LEAST_SHARE = 0.001  # for cells in which a test is the first spend
 
 
 @dataclass(frozen=True)
-class Weighed:
+class WeightedStudy:
     study: Study
     weight: float  # the power to which its likelihood is raised
     can_replay: bool = True
-    note: str | None = None  # anything that its owner should hear
+    note: str | None = None  # a warning for the user
 
 
-def weigh(study: Study, data: Dataset, model: ModelSettings) -> Weighed:
-    study = placed(study, data)
+def weigh(study: Study, data: Dataset, model: ModelSettings) -> WeightedStudy:
+    """A study's weight: its credibility, reduced with age where drift cannot allow for that."""
+    study = with_cells_resolved(study, data)
     if unseen := [cell for cell in study.cells if cell not in data.cells]:
-        return Weighed(study, 0, False, f"Not used: the cell {unseen[0]} has no data yet.")
+        return WeightedStudy(study, 0, False, f"Not used: the cell {unseen[0]} has no data yet.")
     for change in study.changes:
         if not data.spend[data.channels.index(change.channel)].any():
-            return Weighed(study, 0, False, f"Not used: {change.channel} has no spend in the data.")
+            return WeightedStudy(
+                study, 0, False, f"Not used: {change.channel} has no spend in the data."
+            )
         if change.spend is None and not is_within_data(study, data):
-            return Weighed(study, 0, False, "Not used: it lies outside the data. Give `spend`.")
+            return WeightedStudy(
+                study, 0, False, "Not used: it lies outside the data. Give `spend`."
+            )
 
     weight = 0.0 if study.kind == "validation" else study.credibility
     is_older, is_newer = study.end < data.first_week, study.start > last_day(data.last_week)
@@ -44,22 +49,22 @@ def weigh(study: Study, data: Dataset, model: ModelSettings) -> Weighed:
         weight *= 2 ** (-weeks_away / model.study_half_life_weeks)
     if weight and (is_older or is_newer):
         note = f"{'Older' if is_older else 'Newer'} than the data, so used at reduced weight."
-        return Weighed(study, weight, note=note)
+        return WeightedStudy(study, weight, note=note)
     mismatches = (_spend_mismatch(study, change, data) for change in study.changes)
-    return Weighed(study, weight, note=" ".join(filter(None, mismatches)) or None)
+    return WeightedStudy(study, weight, note=" ".join(filter(None, mismatches)) or None)
 
 
 def prior_store_table(
     studies: Sequence[Study], data: Dataset, model: ModelSettings
 ) -> pd.DataFrame:
-    weighed = [weigh(study, data, model) for study in studies]
+    weighted = [weigh(study, data, model) for study in studies]
     return pd.DataFrame(
-        [row | {"weight": w.weight, "note": w.note} for w in weighed for row in w.study.rows()]
+        [row | {"weight": w.weight, "note": w.note} for w in weighted for row in w.study.rows()]
     )
 
 
-def placed(study: Study, data: Dataset) -> Study:
-    """With its cells as the data spells them, and their share of its channels' spend."""
+def with_cells_resolved(study: Study, data: Dataset) -> Study:
+    """The study with its cells spelled as in the data, and `share` set from their spend."""
     if not study.cells:
         return study
     cells = listed_cells(study.cells, data.cells)
@@ -70,6 +75,7 @@ def placed(study: Study, data: Dataset) -> Study:
 
 
 def _spend_mismatch(study: Study, change: Change, data: Dataset) -> str | None:
+    """A warning if the recorded spend on the study's dates matches neither arm."""
     study, data = in_own_market(study, data)
     recorded = arms_of(study, change, data, max_lag_weeks=0).recorded_spend
     if recorded is None:

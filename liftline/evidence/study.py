@@ -14,6 +14,15 @@ if TYPE_CHECKING:  # the command line imports this module, and must start at onc
 Kind = Literal["secant", "holdout", "tangent", "contrast", "validation"]
 Likelihood = Literal["normal", "student_t", "gamma"]
 
+# The fields that every stored fingerprint covers, whatever their values. Never edit these lists.
+ALWAYS_FINGERPRINTED = {
+    "Change": ("channel", "spend_change", "spend"),
+    "Study": (
+        *("id", "kind", "changes", "start", "end", "reported_on", "lift", "se", "cooldown_weeks"),
+        *("share", "credibility", "likelihood", "pair", "shared_control"),
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Change:
@@ -66,6 +75,31 @@ class Study:
         return [shared | vars(change) for change in self.changes]
 
 
+def canonical_text(record: Study | Change) -> str:
+    """The text that is fingerprinted. Manifests store those digests, so it must never change.
+
+    Fields outside `ALWAYS_FINGERPRINTED` are written only when they differ from their default. A
+    new field therefore changes the fingerprint only of the studies that use it.
+    """
+    kind = "Study" if isinstance(record, Study) else "Change"
+    always = ALWAYS_FINGERPRINTED[kind]
+    optional = [
+        field.name
+        for field in fields(record)
+        if field.name not in always and getattr(record, field.name) != field.default
+    ]
+    parts = (f"{name}={_value_text(getattr(record, name))}" for name in (*always, *optional))
+    return f"{kind}({', '.join(parts)})"
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, Change):
+        return canonical_text(value)
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_value_text, value))}{',' if len(value) == 1 else ''})"
+    return repr(value)
+
+
 def split_cells(text: str | None) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, re.split("[;|]", text or ""))))
 
@@ -76,13 +110,15 @@ def known_by(studies: Iterable[Study], day: date) -> list[Study]:
 
 
 def studies_from_table(prior_store: "pd.DataFrame") -> list[Study]:
-    def own(kind: type, row: dict[Any, Any]) -> dict[str, Any]:
+    """The inverse of `Study.rows`."""
+
+    def fields_in(kind: type, row: dict[Any, Any]) -> dict[str, Any]:
         return {field.name: row[field.name] for field in fields(kind) if field.name in row}
 
     studies = []
     for _, group in prior_store.astype(object).where(prior_store.notna(), None).groupby("id"):
         rows = group.to_dict("records")
-        changes = tuple(Change(**own(Change, row)) for row in rows)
+        changes = tuple(Change(**fields_in(Change, row)) for row in rows)
         first = rows[0] | {"cells": split_cells(rows[0]["cells"])}
-        studies.append(Study(**own(Study, first), changes=changes))
+        studies.append(Study(**fields_in(Study, first), changes=changes))
     return studies

@@ -29,7 +29,10 @@ def advance(
     settings: Settings,
     must_refit: bool = False,
 ) -> WeeklyFit:
-    """`previous` is of the week before the data's last. An update keeps its refit's diagnostics."""
+    """This week's fit, given `previous`, the fit of the week before the data's last.
+
+    An update runs no sampler, so it reports the diagnostics of the last refit.
+    """
     week = data.last_week
     triggers = triggers_of(previous, data, studies, settings, must_refit)
     if previous is not None and not triggers:

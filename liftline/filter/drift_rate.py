@@ -20,7 +20,7 @@ MIN_TRAINING_WEEKS = 26
 def history_for(
     data: Dataset, studies: Sequence[Study], model: ModelSettings, seed: int
 ) -> History:
-    """With a number in place of a drift rate that is to be chosen."""
+    """The history to fit. With `drift_rate: chosen`, its model has the best candidate rate."""
     if model.drift and model.drift_rate == "chosen":
         options = [model.model_copy(update={"drift_rate": rate}) for rate in CANDIDATES]
         model = max(options, key=lambda option: _held_out_score(data, studies, option, seed))

@@ -1,4 +1,4 @@
-"""The refit rule: what rules out a particle step."""
+"""When a week needs a full refit rather than a particle update."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from liftline.config.settings import Settings
-from liftline.evidence.study import Study
+from liftline.evidence.study import Study, canonical_text
 from liftline.fingerprint import code_fingerprint, fingerprint
 from liftline.inference.convergence import Diagnostics
 from liftline.model.dataset import Dataset
@@ -43,12 +43,12 @@ def triggers_of(
     settings: Settings,
     must_refit: bool = False,
 ) -> list[str]:
-    """Keys of `REASONS`. A collapse shows only once the step is taken."""
+    """The keys of `REASONS` that apply, except `collapse`, which only an update can reveal."""
     return [*_changes(previous, data, studies, settings), *["asked"] * must_refit]
 
 
 def explained(triggers: Sequence[str]) -> dict[str, str | None]:
-    """Their columns of `model_runs`."""
+    """The `method`, `reason` and `triggers` columns of `model_runs`."""
     return {
         "method": "refit" if triggers else "update",
         "reason": " ".join(map(REASONS.__getitem__, triggers))
@@ -74,15 +74,18 @@ def _changes(
         last_day(before.last_week) < s.read_out_end <= last_day(data.last_week) for s in studies
     ):
         yield "study_read_out"
-    yield from firsts(data)
+    yield from first_occurrences(data)
     if not (run["passed"] and Diagnostics.from_run(run).converged(settings.gates)):
         yield "failed_predecessor"
     if week_number(data.last_week) % settings.update.refit_every_weeks == 0:
         yield "scheduled"
 
 
-def firsts(data: Dataset) -> Iterator[str]:
-    """What the last week shows that earlier ones could give no scale to."""
+def first_occurrences(data: Dataset) -> Iterator[str]:
+    """Triggers for a cell, channel or control that is first active in the last week.
+
+    The stored fit had no data from which to scale or estimate it.
+    """
     if data.n_weeks - 1 in data.late_starts.values():
         yield "new_cell"
     is_on = data.media.any(axis=1)
@@ -106,12 +109,12 @@ def model_fingerprint(data: Dataset, settings: Settings) -> str:
 
 
 def studies_fingerprint(studies: Sequence[Study]) -> str:
-    # Without its empty `cells`, a study keeps the fingerprint that format 1 stored.
-    return fingerprint(*sorted(repr(study).replace(", cells=()", "") for study in studies))
+    """Whatever their order. Manifests store it, to tell whether a week's studies have changed."""
+    return fingerprint(*sorted(map(canonical_text, studies)))
 
 
 def _is_restated(before: Dataset, data: Dataset) -> bool:
-    """Of the variables that both have."""
+    """Whether the weeks already fitted have changed, in any variable that both data sets have."""
     then = data.head(before.n_weeks)
     if (before.first_week, before.cells) != (then.first_week, then.cells):
         return True

@@ -20,7 +20,7 @@ class Diagnostics:
 
     @classmethod
     def measure(cls, state: State, divergences: int, attempts: int) -> Self:
-        """The worst over everything stored, bar the parts that are fixed or switched off."""
+        """The worst values over all stored parameters, except those that are constant."""
         import arviz as az  # slow to import, and only a fit needs it
 
         variables = (*state.parameters, state.level, state.coefficients)
@@ -37,7 +37,7 @@ class Diagnostics:
         return cls(*(run[field.name] for field in fields(cls)))
 
     def converged(self, gates: Gates) -> bool:
-        """A diagnostic that could not be computed is NaN, and so misses its gate."""
+        """A diagnostic that could not be computed is NaN, which fails the gate."""
         return (
             self.max_rhat <= gates.max_rhat
             and self.min_ess >= gates.min_ess

@@ -1,8 +1,8 @@
-"""From the sampler's coordinates to the model's parameters.
+"""The reparameterization: from the sampler's unconstrained coordinates to the parameters.
 
-The coordinates are chosen so that what the weekly data pins down lies along one axis, and what
-it cannot tell apart along another. Most are standard Normals, whose transforms here are their
-priors. Those of `PRIOR_ON_WHAT_THEY_BECOME` need a density and a Jacobian.
+The coordinates are chosen so that what the weekly data identifies lies along one axis, and what it
+cannot identify along another. Most are standard Normals, and their transforms here define their
+priors. Those in `PRIOR_ON_TRANSFORMED` have a prior on the transformed value, and need a Jacobian.
 """
 
 from math import e, log1p
@@ -15,27 +15,27 @@ from liftline.model.pooling import cell_multiples
 from liftline.model.signs import signed_coefficients
 from liftline.model.transforms import Tensor
 
-PRIOR_ON_WHAT_THEY_BECOME = ("strength", "split", "cell_returns", "shared_time", "signed")
-BETWEEN_SD = 0.03  # median; slight, so that studies that agree lose next to nothing
+PRIOR_ON_TRANSFORMED = ("strength", "split", "cell_returns", "shared_time", "signed")
+BETWEEN_SD = 0.03  # prior median; small, so that studies that agree keep their precision
 BETWEEN_LOG_SD = 1.5
 NOISE_LOG_SD = 0.5
 LEVEL_TO_NOISE_LOG_SD = 0.7
-# With these medians the typical frequency is the best, so only the data can advise another.
+# At these medians the typical frequency is optimal, so any other advice comes from the data.
 FREQUENCY_HALF_LOG_SD, FREQUENCY_EXPONENT, FREQUENCY_EXPONENT_LOG_SD = 0.6, 2.0, 0.35
 
-# These shape the coordinates and leave the posterior as it is. Units: the prior's median return.
+# These affect only sampling efficiency, not the posterior. Units: the prior's median return.
 STRENGTH_KNEE = 0.2  # with little bias, the total is linear in `strength` below this
-EFFECT_FLOOR = 0.3  # about where the effect sits when the total is nil or negative
+EFFECT_FLOOR = 0.3  # about where the effect sits when the total is zero or negative
 SPLIT_TAIL = 0.5  # log effect per unit of `split`, far from zero
 
 
 def parameters_from(
     free: dict[str, Tensor], design: Design, xp: ModuleType
 ) -> tuple[Parameters, dict[str, Tensor]]:
-    """All but the shared time effects, which follow from what the rest explain.
+    """The parameters at the coordinates `free`, and the log density terms that they add.
 
-    Also returns terms of the log density. The first is the Jacobian to (log first effect, bias
-    over its scale).
+    `xp` is NumPy or PyTensor. The term `coordinates` is the log Jacobian to (log first effect, bias
+    over its scale). Shared time effects are left out, since they depend on the media contributions.
     """
     priors = design.priors
 
@@ -43,8 +43,8 @@ def parameters_from(
         return pair[0] + pair[1] * free[name]
 
     shared = priors.shared_drift
-    pace = xp.sqrt(shared) * free["shared_drift"] + xp.sqrt(1 - shared) * free["drift"]
-    drift_sd = priors.fixed_drift + priors.learned_drift * _drift_multiple(pace, xp)
+    drift_score = xp.sqrt(shared) * free["shared_drift"] + xp.sqrt(1 - shared) * free["drift"]
+    drift_sd = priors.fixed_drift + priors.learned_drift * _drift_multiple(drift_score, xp)
     walk = free["drift_steps"].cumsum(axis=-1) * drift_sd[..., None] * KNOT_SPACING_WEEKS**0.5
     growth = xp.exp(xp.concatenate([xp.zeros_like(drift_sd)[..., None], walk], axis=-1))
 
@@ -72,8 +72,8 @@ def parameters_from(
     if not design.extras:
         return parameters, {"coordinates": log_jacobian}
 
-    multiple, cell_sd, of_cells = cell_multiples(free, design.extras.pooling, xp)
-    signed, of_signs = signed_coefficients(free["signed"], design.extras.signs, xp)
+    multiple, cell_sd, cells_log_prior = cell_multiples(free, design.extras.pooling, xp)
+    signed, signs_log_prior = signed_coefficients(free["signed"], design.extras.signs, xp)
     steepness = xp.exp(FREQUENCY_EXPONENT_LOG_SD * free["frequency_steepness"])
     parameters = parameters._replace(
         frequency_half=xp.exp(FREQUENCY_HALF_LOG_SD * free["frequency_bend"]),
@@ -82,13 +82,14 @@ def parameters_from(
         cell_sd=cell_sd,
         signed=signed,
     )
-    return parameters, {"coordinates": log_jacobian, "cells": of_cells, "signs": of_signs}
+    log_terms = {"coordinates": log_jacobian, "cells": cells_log_prior, "signs": signs_log_prior}
+    return parameters, log_terms
 
 
 def _drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:
-    """Median 1, and shaped much like a half-Normal.
+    """The drift SD over its prior median. Its distribution is much like a half-Normal.
 
-    It must reach down to nil. Otherwise a return that holds steady could only be bias, which
+    It must allow values near zero. Otherwise a steady return could be explained only as bias, which
     does not drift.
     """
     return xp.log1p(xp.exp(1 + 2 * standard_normal)) / log1p(e)
@@ -97,29 +98,33 @@ def _drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:
 def _split_total(
     free: dict[str, Tensor], design: Design, xp: ModuleType
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Divide the total that the data sees into a positive effect and a heavy-tailed bias.
+    """The effect, the bias and the log Jacobian. The weekly data identifies only their total.
 
-    Near zero, `split` moves the bias by its own scale. Far out, it moves the log effect. Sampled
-    directly, the pair forms an L-shaped ridge on which NUTS diverges.
+    `strength` sets the total and `split` divides it: near zero it moves the bias, and far from zero
+    the log effect. Sampled directly, effect and bias form an L-shaped ridge on which NUTS diverges.
     """
-    priors, tilt, split = design.priors, design.weekly.tilt, free["split"]
+    priors, slopes, split = design.priors, design.weekly.reparameterization, free["split"]
     unit, has_bias = xp.exp(priors.log_return[0]), priors.has_bias
     scale = priors.bias_scale / unit
-    log_tilt = (
-        tilt[0] * free["carry_over"] + tilt[1] * free["saturation"] + tilt[2] * free["steepness"]
+    log_height = (
+        slopes[0] * free["carry_over"]
+        + slopes[1] * free["saturation"]
+        + slopes[2] * free["steepness"]
     )
-    knee = xp.sqrt(STRENGTH_KNEE**2 + (2 * scale) ** 2) * xp.exp(log_tilt)
+    knee = xp.sqrt(STRENGTH_KNEE**2 + (2 * scale) ** 2) * xp.exp(log_height)
     total = knee * xp.sinh(free["strength"])
 
-    # The wider the bias may be, the less the effect follows the total, and the more its peers.
-    unseen = scale**2 / (2 + scale**2)
-    positive_part = (1 - unseen) * (total + xp.sqrt(total**2 + scale**2)) / 2
-    with_peers = unseen * priors.is_pooled * priors.typical_return_log_sd * free["shared_return"]
+    # The wider the bias's prior, the less the effect follows the total and the more other channels.
+    bias_share = scale**2 / (2 + scale**2)
+    positive_part = (1 - bias_share) * (total + xp.sqrt(total**2 + scale**2)) / 2
+    pooled_shift = (
+        bias_share * priors.is_pooled * priors.typical_return_log_sd * free["shared_return"]
+    )
     centre = xp.sqrt(positive_part**2 + EFFECT_FLOOR**2)
     width = 1 / xp.sqrt(scale**2 + (SPLIT_TAIL * centre) ** 2)
     offset = scale * width * xp.sinh(split)
-    log_effect = xp.log(centre) + with_peers + SPLIT_TAIL * xp.arcsinh(offset)
+    log_effect = xp.log(centre) + pooled_shift + SPLIT_TAIL * xp.arcsinh(offset)
     jacobian = knee * xp.cosh(free["strength"]) * width * xp.cosh(split) / xp.sqrt(1 + offset**2)
 
-    effect = xp.exp(has_bias * log_effect + (1 - has_bias) * (free["strength"] + log_tilt))
+    effect = xp.exp(has_bias * log_effect + (1 - has_bias) * (free["strength"] + log_height))
     return unit * effect, unit * has_bias * (total - effect), has_bias * xp.log(jacobian)

@@ -1,41 +1,42 @@
-"""Everything that the sampler reads, as plain arrays.
+"""Everything that the compiled model reads, as plain arrays.
 
-Data, priors, studies and every choice of formula are inputs to the compiled model, so that none of
-them, nor the number of weeks or channels, ever needs another. Only panels, frequency and signed
-controls have a second one, since their many small operations would slow every plain fit.
+Data, priors, studies and the choice of formulas are all inputs, so changing them, or the number of
+weeks or channels, needs no compiling. Panels, frequency and signed controls use a second compiled
+model, with `Extras`, since their many small operations would slow down every other fit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from liftline.evidence.likelihood import StudyArrays, study_arrays
-from liftline.evidence.store import Weighed
-from liftline.inference.reparameterization import tilts, whitened_responses
+from liftline.evidence.store import WeightedStudy
+from liftline.inference.reparameterization import reparameterization_terms, whitened_responses
 from liftline.model.history import History
 from liftline.model.pooling import PoolingArrays, pooling_arrays
 from liftline.model.priors import PriorArrays
 from liftline.model.shared_time import SharedTimeArrays, shared_time_arrays
 from liftline.model.signs import SignArrays, sign_arrays
 from liftline.model.transforms import Forms, MediaArrays, Tensor
+from liftline.sampling.interface import map_leaves
 
 # The sampler's coordinates, in order, with each one's dimensions.
 COORDINATES = {
-    "carry_over": ("channel",),
+    "carry_over": ("channel",),  # adstock retention
     "delay": ("channel",),
-    "saturation": ("channel",),
-    "steepness": ("channel",),
-    "strength": ("channel",),
-    "split": ("channel",),
+    "saturation": ("channel",),  # half-saturation
+    "steepness": ("channel",),  # Hill exponent
+    "strength": ("channel",),  # effect plus bias
+    "split": ("channel",),  # how that total divides between them
     "between_studies": ("channel",),
-    "drift": ("channel",),
+    "drift": ("channel",),  # SD of the random walk
     "drift_steps": ("channel", "step"),
-    "shared_return": ("one",),
+    "shared_return": ("one",),  # the mean towards which channels' returns are pooled
     "shared_drift": ("one",),
     "noise": ("cell",),
-    "level_step": ("cell",),
+    "level_step": ("cell",),  # SD of the baseline level's steps
 }
 EXTRA_COORDINATES = {
     "frequency_bend": ("channel",),
@@ -56,12 +57,14 @@ class WeeklyArrays(NamedTuple):
     target: Tensor  # (cell, week), scaled
     rotation: Tensor  # (cell, week, week), in single precision: reading it is the main cost
     eigenvalues: Tensor  # (cell, week)
-    n_seen: Tensor  # (cell,): weeks since it started. Past that many, those two are padding
+    n_seen: Tensor  # (cell,): weeks since it started; the two arrays above are padded past that
     rough_noise: Tensor  # (cell,)
-    tilt: Tensor  # (3, channel)
+    reparameterization: Tensor  # (3, channel), from `reparameterization_terms`
 
 
 class Extras(NamedTuple):
+    """What only panels, frequency and signed controls need."""
+
     pooling: PoolingArrays
     shared_time: SharedTimeArrays
     signs: SignArrays
@@ -76,6 +79,7 @@ class Design(NamedTuple):
 
     @property
     def shapes(self) -> dict[str, list[Tensor]]:
+        """The shape of each coordinate, by name."""
         sizes = {
             "channel": self.weekly.unit.shape[0],
             "cell": self.weekly.unit.shape[1],
@@ -86,7 +90,7 @@ class Design(NamedTuple):
         coordinates = COORDINATES
         if self.extras:
             coordinates = COORDINATES | EXTRA_COORDINATES
-            sizes["mode"] = self.extras.shared_time.pull.shape[0]
+            sizes["mode"] = self.extras.shared_time.score.shape[0]
             sizes["signed"] = self.extras.signs.step.shape[0]
         return {name: [sizes[dim] for dim in dims] for name, dims in coordinates.items()}
 
@@ -102,12 +106,12 @@ class Design(NamedTuple):
             start = stop
         return free
 
-    def moving(self) -> np.ndarray:
-        """(coordinate,): which are sampled. The others belong to unused parts, and stay at 0."""
+    def is_sampled(self) -> np.ndarray:
+        """(coordinate,) mask. The other coordinates belong to unused parts, and stay at 0."""
         priors, studies = self.priors, self.studies
         is_pooled = np.zeros(len(priors.is_pooled))
         is_pooled[studies.media.channel] = studies.is_pooled
-        # A flat target would drive its noise to nil, so such a cell keeps the rough figure.
+        # A flat target would drive its noise to zero, so such a cell keeps the rough figure.
         targets = zip(self.weekly.target, self.weekly.n_seen, strict=True)
         varies = np.array([np.ptp(target[-n_seen:]) for target, n_seen in targets])
         in_use = {
@@ -135,15 +139,9 @@ class Design(NamedTuple):
         masks = (np.broadcast_to(in_use.get(name, 1) > 0, s) for name, s in self.shapes.items())
         return np.concatenate([mask.ravel() for mask in masks])
 
-    def flatten(self) -> tuple[Tensor, ...]:
-        return tuple(_leaves(self))
 
-    def with_arrays(self, arrays: Sequence[Tensor]) -> Self:
-        """The reverse of `flatten`."""
-        return _rebuilt(self, iter(arrays))
-
-
-def design_of(history: History, studies: Sequence[Weighed]) -> Design:
+def design_of(history: History, studies: Sequence[WeightedStudy]) -> Design:
+    """Studies with no weight are left out."""
     data, has_frequency = history.data, history.has_frequency
     rotation = np.zeros((*data.target.shape, data.n_weeks), np.float32)
     eigenvalues, n_seen = np.zeros(data.target.shape), data.is_seen.sum(axis=1)
@@ -164,27 +162,12 @@ def design_of(history: History, studies: Sequence[Weighed]) -> Design:
         eigenvalues=eigenvalues,
         n_seen=n_seen,
         rough_noise=history.prior_scales.noise,
-        tilt=tilts(responses, history.priors),
+        reparameterization=reparameterization_terms(responses, history.priors),
     )
     extras = None
     if data.is_panel or has_frequency.any() or history.signs.any():
-        pooling = pooling_arrays(history, [probes[0] for probes in responses])
+        pooling = pooling_arrays(history, [by_probe[0] for by_probe in responses])
         extras = Extras(pooling, shared_time_arrays(history), sign_arrays(history))
     in_use = study_arrays([study for study in studies if study.weight > 0], history)
     design = Design(weekly, in_use, history.forms, history.priors, extras)
-    # One memory layout, so one compiled signature.
-    return design.with_arrays([np.array(array, order="C") for array in design.flatten()])
-
-
-def _leaves(group: Any) -> Iterator[Tensor]:
-    if isinstance(group, tuple):
-        for part in group:
-            yield from _leaves(part)
-    elif group is not None:
-        yield group
-
-
-def _rebuilt(like: Any, arrays: Iterator[Tensor]) -> Any:
-    if isinstance(like, tuple):
-        return type(like)(*(_rebuilt(part, arrays) for part in like))
-    return None if like is None else next(arrays)
+    return map_leaves(lambda array: np.array(array, order="C"), design)

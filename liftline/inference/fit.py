@@ -1,16 +1,13 @@
-"""Sample the posterior with nutpie."""
+"""Fit the mix model: run NUTS, retry until it converges, and turn the draws into a state."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import nutpie
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from liftline.config.model import Gates, Sampler
 from liftline.evidence.store import weigh
 from liftline.evidence.study import Study
-from liftline.inference.compiled import compiled_model
 from liftline.inference.convergence import Diagnostics
 from liftline.inference.coordinates import parameters_from
 from liftline.inference.design import Design, design_of
@@ -20,7 +17,10 @@ from liftline.model.history import History
 from liftline.model.parameters import Parameters
 from liftline.model.shared_time import has_shared_time, shared_effects
 from liftline.model.state import State
+from liftline.sampling.interface import Density, NutsSettings
+from liftline.sampling.run import run_nuts
 
+GRAPH = "liftline.inference.graph:density_and_gradient"
 # By attempt. Smaller steps cure divergences; each retry also doubles tuning and draws.
 TARGET_ACCEPT = (0.88, 0.95, 0.99, 0.995)
 MAX_TREE_DEPTH = 8  # sound fits need 4 to 6; this bounds the time that a hopeless one takes
@@ -35,7 +35,7 @@ def fit(
     gates: Gates,
     rng: np.random.Generator,
 ) -> tuple[State, Diagnostics]:
-    """Try harder until the chains converge; return the last attempt whether they did or not."""
+    """Retry with more effort until the chains converge. Returns the last attempt either way."""
     for attempt in range(sampler.retries + 1):
         state, divergences = sample(history, studies, sampler, rng, attempt)
         diagnostics = Diagnostics.measure(state, divergences, attempts=attempt + 1)
@@ -45,7 +45,7 @@ def fit(
 
 
 def quick_state(history: History, studies: Sequence[Study], rng: np.random.Generator) -> State:
-    """A small fit that no gate judges, for comparisons with the week's own."""
+    """A small fit with no convergence check, to compare with the week's main fit."""
     return sample(history, studies, QUICK_SAMPLER, rng)[0]
 
 
@@ -60,39 +60,31 @@ def sample(
 ) -> tuple[State, int]:
     """One run of the chains. Returns the state and the number of divergences."""
     design = design_of(history, [weigh(study, history.data, history.model) for study in studies])
-    tune = sampler.tune * 2**attempt
-    running = nutpie.sample(
-        compiled_model(design),
+    settings = NutsSettings(
         chains=sampler.chains,
         draws=sampler.draws * 2**attempt,
-        tune=tune,
+        tune=sampler.tune * 2**attempt,
         target_accept=TARGET_ACCEPT[attempt],
-        maxdepth=MAX_TREE_DEPTH,
-        seed=int(rng.integers(2**62)),
-        progress_bar=False,
-        # A blocking call swallows Ctrl-C and returns half-finished chains as if all were well.
-        blocking=False,
-        return_raw_trace=True,
+        max_tree_depth=MAX_TREE_DEPTH,
     )
-    try:
-        draws, statistics = running.wait().get_arrow_trace()
-    except BaseException:
-        running.cancel()
-        raise
-
-    moving = design.moving()
-    sampled = pa.concat_arrays([pa.array(chain["position"])[tune:] for chain in draws])
-    position = np.zeros((len(sampled), len(moving)))
-    position[:, moving] = sampled.flatten().to_numpy().reshape(len(position), -1)
-    divergences = sum(pa.array(chain["diverging"])[tune:].true_count for chain in statistics)
+    position, divergences = run_nuts(density_of(design), settings, rng)
     parameters, explained = parameters_at(position, design, history)
     return state_from(history, parameters, explained, sampler.chains, rng), divergences
+
+
+def density_of(design: Design) -> Density:
+    """The mix model's posterior, as the sampler takes it."""
+    is_sampled = design.is_sampled()
+    jitter = np.ones(len(is_sampled))
+    # A chain that starts with a wild drift can settle where a strong channel is all bias.
+    design.split(jitter)["drift_steps"][:] = 0.1
+    return Density(GRAPH, design, np.zeros(len(is_sampled)), jitter, is_sampled)
 
 
 def parameters_at(
     position: np.ndarray, design: Design, history: History
 ) -> tuple[Parameters, np.ndarray]:
-    """Of `position` (draw, coordinate), with what is `explained_by` them."""
+    """The parameters at `position` (draw, coordinate), and their `explained_by` array."""
     free = design.split(position)
     parameters = parameters_from(free, design, np)[0].completed()
     # Without drift there is one knot, which stands for them all.

@@ -4,7 +4,7 @@
               + sum over channels j of (effect[j, t] + bias[j]) * saturation(adstock(spend[j]))[t]
 
 The weekly data sees effect + bias. Each study adds a factor on the effect alone. The first line
-is integrated out (see `baseline`), and `parameters` holds the priors that need no density here.
+is integrated out (see `baseline`), and `coordinates` defines the priors that need no density here.
 A panel has that equation in each cell, with `pooling` and `shared_time` between them.
 """
 
@@ -19,7 +19,7 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import graph_replace
 
 from liftline.evidence.likelihood import expected_lift, log_factors
-from liftline.inference.coordinates import PRIOR_ON_WHAT_THEY_BECOME, parameters_from
+from liftline.inference.coordinates import PRIOR_ON_TRANSFORMED, parameters_from
 from liftline.inference.design import Design, Extras
 from liftline.inference.ops import Respond, TotalMedia, WeeklyDensity
 from liftline.model.delivery import efficiency
@@ -28,6 +28,7 @@ from liftline.model.pooling import given_log_prior
 from liftline.model.priors import BIAS_DEGREES_OF_FREEDOM, return_scores
 from liftline.model.shared_time import shared_effects
 from liftline.model.transforms import Forms, MediaArrays, Tensor
+from liftline.sampling.interface import leaves, map_leaves
 
 
 def build_model(design: Design) -> pm.Model:
@@ -35,7 +36,7 @@ def build_model(design: Design) -> pm.Model:
     weekly, studies, forms, priors, extras = design
     with pm.Model(check_bounds=False) as model:
         free = {
-            name: (pm.Flat if name in PRIOR_ON_WHAT_THEY_BECOME else pm.Normal)(name, shape=shape)
+            name: (pm.Flat if name in PRIOR_ON_TRANSFORMED else pm.Normal)(name, shape=shape)
             for name, shape in design.shapes.items()
         }
         parameters, log_terms = parameters_from(free, design, pt)
@@ -76,18 +77,21 @@ def build_model(design: Design) -> pm.Model:
 
 def _respond(media: MediaArrays, forms: Forms, parameters: Parameters) -> list[Tensor]:
     """The response (row, series * week), and its ceiling (row,)."""
-    worth = media.frequency  # which has no rows in a plain model
+    relative_efficiency = media.frequency  # it has no rows in a model without extras
     if parameters.frequency_half is not None:
-        own = media.channel[media.has_frequency]
-        half, exponent = parameters.frequency_half[own], parameters.frequency_exponent[own]
-        worth = efficiency(worth, half[:, None, None], exponent[:, None, None], pt)
-    rows = media.amount, worth, media.has_frequency, media.channel
-    return Respond()(*rows, *forms, *parameters.shapes)[:2]
+        channel = media.channel[media.has_frequency]
+        half, exponent = parameters.frequency_half[channel], parameters.frequency_exponent[channel]
+        relative_efficiency = efficiency(
+            relative_efficiency, half[:, None, None], exponent[:, None, None], pt
+        )
+    rows = media.amount, relative_efficiency, media.has_frequency, media.channel
+    return Respond()(*rows, *forms, *parameters.shape_parameters)[:2]
 
 
 def _with_signed_and_shared(
     explained: Tensor, free: dict[str, Tensor], parameters: Parameters, extras: Extras
 ) -> Tensor:
+    """Add a panel's shared time effects, and the controls of known sign, to `explained`."""
     explained += (parameters.signed[..., None] * extras.signs.controls).sum(axis=0)
     arrays = extras.shared_time
     shared, _, log_prior = shared_effects(free, (arrays.weights * explained).sum(0), arrays, pt)
@@ -96,9 +100,8 @@ def _with_signed_and_shared(
 
 
 def density_and_gradient(like: Design) -> Callable:
-    """A Numba function of the position and a flattened design, for designs of any size."""
-    inputs = [pt.tensor(dtype=a.dtype.name, shape=(None,) * a.ndim) for a in like.flatten()]
-    design = like.with_arrays(inputs)
+    """A Numba function of the position and a design's `leaves`, for designs of any size."""
+    design = map_leaves(lambda a: pt.tensor(dtype=a.dtype.name, shape=(None,) * a.ndim), like)
     position = pt.dvector("position")
     with build_model(design) as model:
         parts = design.split(position)
@@ -110,7 +113,7 @@ def density_and_gradient(like: Design) -> Callable:
             for value, part in zip(values, parts.values(), strict=True)
         }
         function = compile_graph(
-            [position, *inputs],
+            [position, *leaves(design)],
             graph_replace([density, gradient], given, strict=False),
             mode=pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert"),
             on_unused_input="ignore",

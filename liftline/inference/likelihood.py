@@ -1,4 +1,4 @@
-"""The weekly data's log density, with the baseline integrated out as `baseline` explains."""
+"""The weekly data's log likelihood and its gradients. `model.baseline` explains the algebra."""
 
 import numpy as np
 
@@ -18,10 +18,10 @@ def total_media(
     weekly_return = apparent_return @ basis
     total = np.zeros((unit.shape[1], basis.shape[1]))
     for channel, cell in np.ndindex(unit.shape):
-        own, size = response[channel, cell * basis.shape[1] :], unit[channel, cell]
-        into, returns = total[cell], weekly_return[channel]
-        for week in range(len(into)):
-            into[week] += size * returns[week] * own[week]
+        cell_response, size = response[channel, cell * basis.shape[1] :], unit[channel, cell]
+        cell_total, returns = total[cell], weekly_return[channel]
+        for week in range(len(cell_total)):
+            cell_total[week] += size * returns[week] * cell_response[week]
     return total, weekly_return
 
 
@@ -31,21 +31,22 @@ def total_media_pullback(
     weekly_return: np.ndarray,
     unit: np.ndarray,
     basis: np.ndarray,
-    by_total: np.ndarray,
+    grad_total: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gradients in the response, the apparent return and the unit."""
-    by_response, by_unit = np.empty(response.shape), np.empty(unit.shape)
-    by_weekly_return = np.zeros(weekly_return.shape)
+    grad_response, grad_unit = np.empty(response.shape), np.empty(unit.shape)
+    grad_weekly_return = np.zeros(weekly_return.shape)
     for channel, cell in np.ndindex(unit.shape):
-        start, size, pull = cell * basis.shape[1], unit[channel, cell], by_total[cell]
-        own, by_own = response[channel, start:], by_response[channel, start:]
-        returns, by_returns, by_size = weekly_return[channel], by_weekly_return[channel], 0.0
-        for week in range(len(pull)):
-            by_own[week] = size * pull[week] * returns[week]
-            by_returns[week] += size * pull[week] * own[week]
-            by_size += pull[week] * returns[week] * own[week]
-        by_unit[channel, cell] = by_size
-    return by_response, by_weekly_return @ basis.T, by_unit
+        start, size, grad_cell_total = cell * basis.shape[1], unit[channel, cell], grad_total[cell]
+        cell_response = response[channel, start:]
+        grad_cell_response = grad_response[channel, start:]
+        returns, grad_returns, grad_size = weekly_return[channel], grad_weekly_return[channel], 0.0
+        for week in range(len(grad_cell_total)):
+            grad_cell_response[week] = size * grad_cell_total[week] * returns[week]
+            grad_returns[week] += size * grad_cell_total[week] * cell_response[week]
+            grad_size += grad_cell_total[week] * returns[week] * cell_response[week]
+        grad_unit[channel, cell] = grad_size
+    return grad_response, grad_weekly_return @ basis.T, grad_unit
 
 
 @kernel
@@ -63,26 +64,26 @@ def weekly_density(
     `explained` is (cell, week); the rest are as in `WeeklyArrays`.
     """
     n_cells, n_weeks = target.shape
-    density, by_noise, by_level = 0.0, np.zeros(n_cells), np.zeros(n_cells)
-    by_explained, residual = np.empty(target.shape), np.empty(n_weeks, np.float32)
+    density, grad_noise, grad_level = 0.0, np.zeros(n_cells), np.zeros(n_cells)
+    grad_explained, residual = np.empty(target.shape), np.empty(n_weeks, np.float32)
     for cell in range(n_cells):
         for week in range(n_weeks):
             residual[week] = target[cell, week] - explained[cell, week]
-        noise, level, own = noise_sd[cell], level_sd[cell], eigenvalues[cell]
+        noise, level, spectrum = noise_sd[cell], level_sd[cell], eigenvalues[cell]
         rotated = residual @ rotation[cell]
         density -= n_seen[cell] * np.log(noise)
         excess, weighted_excess = 0.0, 0.0
         for index in range(n_seen[cell]):
-            inflation = 1 + (level / noise) ** 2 * own[index]
+            inflation = 1 + (level / noise) ** 2 * spectrum[index]
             precision = 1 / (noise**2 * inflation)
             score = rotated[index] * precision
             density -= 0.5 * (score * rotated[index] + vector_log(inflation))
             excess += score**2 - precision
-            weighted_excess += (score**2 - precision) * own[index]
+            weighted_excess += (score**2 - precision) * spectrum[index]
             rotated[index] = score
-        by_noise[cell], by_level[cell] = excess * noise, weighted_excess * level
+        grad_noise[cell], grad_level[cell] = excess * noise, weighted_excess * level
 
-        pull = rotation[cell] @ rotated
+        unrotated = rotation[cell] @ rotated
         for week in range(n_weeks):
-            by_explained[cell, week] = pull[week]
-    return np.asarray(density), by_explained, by_noise, by_level
+            grad_explained[cell, week] = unrotated[week]
+    return np.asarray(density), grad_explained, grad_noise, grad_level

@@ -19,6 +19,8 @@ from liftline.model.transforms import Tensor
 
 
 class Kernel(Op):
+    """An operation that runs the Numba function `call`, whose outputs have `output_ndims`."""
+
     __props__ = ()
     output_ndims: tuple[int, ...]
     call: Callable
@@ -31,7 +33,8 @@ class Kernel(Op):
         for output, result in zip(outputs, self.call(*inputs), strict=True):
             output[0] = result
 
-    def of_data(self, inputs: Sequence[Tensor], indices: range) -> list[Tensor]:
+    def no_gradients(self, inputs: Sequence[Tensor], indices: range) -> list[Tensor]:
+        """Gradients for the inputs that are data, which are never needed."""
         return [grad_undefined(self, index, inputs[index]) for index in indices]
 
 
@@ -51,14 +54,14 @@ class Respond(Kernel):
         return respond(spend, efficiency, has_frequency, channel, forms, rest[0].item(), *rest[1:])
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Tensor]:
-        by_response, by_ceiling = cotangents[:2]
-        if isinstance(by_ceiling.type, DisconnectedType):
-            by_ceiling = pt.zeros_like(outputs[1])
-        arrays = inputs[0], outputs[0], outputs[2], by_response
-        others = *inputs[1:5], *inputs[6:], outputs[1], outputs[3], by_ceiling
-        by_efficiency, *by_shape = RespondPullback()(*arrays, *others)
-        data = self.of_data(inputs, range(6))
-        return [data[0], by_efficiency, *data[2:], *by_shape]
+        grad_response, grad_ceiling = cotangents[:2]
+        if isinstance(grad_ceiling.type, DisconnectedType):
+            grad_ceiling = pt.zeros_like(outputs[1])
+        arrays = inputs[0], outputs[0], outputs[2], grad_response
+        others = *inputs[1:5], *inputs[6:], outputs[1], outputs[3], grad_ceiling
+        grad_efficiency, *grad_shape = RespondPullback()(*arrays, *others)
+        data = self.no_gradients(inputs, range(6))
+        return [data[0], grad_efficiency, *data[2:], *grad_shape]
 
 
 class RespondPullback(Kernel):
@@ -66,14 +69,17 @@ class RespondPullback(Kernel):
 
     @staticmethod
     def call(
-        spend: Any, response: Any, carried: Any, by_response: Any, efficiency: Any, *others: Any
+        spend: Any, response: Any, adstocked: Any, grad_response: Any, efficiency: Any, *others: Any
     ) -> Any:
         spend, response = np.ascontiguousarray(spend), np.ascontiguousarray(response)
-        carried, by_response = np.ascontiguousarray(carried), np.ascontiguousarray(by_response)
-        by_efficiency, by_shape = respond_pullback(
-            spend, response, carried, by_response, np.ascontiguousarray(efficiency), *others
+        adstocked, grad_response = (
+            np.ascontiguousarray(adstocked),
+            np.ascontiguousarray(grad_response),
         )
-        return by_efficiency, by_shape[0], by_shape[1], by_shape[2], by_shape[3]
+        grad_efficiency, grad_shape = respond_pullback(
+            spend, response, adstocked, grad_response, np.ascontiguousarray(efficiency), *others
+        )
+        return grad_efficiency, grad_shape[0], grad_shape[1], grad_shape[2], grad_shape[3]
 
 
 class TotalMedia(Kernel):
@@ -86,17 +92,17 @@ class TotalMedia(Kernel):
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Tensor]:
         gradients = TotalMediaPullback()(inputs[0], outputs[1], *inputs[2:], cotangents[0])
-        return [*gradients, *self.of_data(inputs, range(3, 4))]
+        return [*gradients, *self.no_gradients(inputs, range(3, 4))]
 
 
 class TotalMediaPullback(Kernel):
     output_ndims = (2, 2, 2)
 
     @staticmethod
-    def call(response: Any, returns: Any, unit: Any, basis: Any, by_total: Any) -> Any:
+    def call(response: Any, returns: Any, unit: Any, basis: Any, grad_total: Any) -> Any:
         response, returns = np.ascontiguousarray(response), np.ascontiguousarray(returns)
-        basis, by_total = np.ascontiguousarray(basis), np.ascontiguousarray(by_total)
-        return total_media_pullback(response, returns, unit, basis, by_total)
+        basis, grad_total = np.ascontiguousarray(basis), np.ascontiguousarray(grad_total)
+        return total_media_pullback(response, returns, unit, basis, grad_total)
 
 
 class WeeklyDensity(Kernel):
@@ -112,4 +118,4 @@ class WeeklyDensity(Kernel):
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Tensor]:
         gradients = [cotangents[0] * gradient for gradient in outputs[1:]]
-        return [*gradients, *self.of_data(inputs, range(3, len(inputs)))]
+        return [*gradients, *self.no_gradients(inputs, range(3, len(inputs)))]

@@ -1,27 +1,27 @@
-"""How a channel's height must change with its shape for the weekly data to look the same.
+"""How a channel's return must change with its curve's shape to fit the weekly data as well.
 
-The data pins down how much a response swings. A flatter curve or a longer carry-over swings less,
-and so needs a higher return. Building that trade into the sampler's coordinates straightens a
-ridge, and leaves the posterior as it is.
+The data identifies how much a channel's contribution varies. A flatter curve or a longer carry-over
+varies less, and so needs a higher return. Building that trade-off into the sampler's coordinates
+straightens a ridge in the posterior, without changing the posterior.
 """
 
 import numpy as np
 from scipy.special import expit
 
 from liftline.model.history import History
-from liftline.model.kernels import carry_draws, saturate_draws
+from liftline.model.kernels import adstock_draws, saturate_draws
 from liftline.model.priors import PriorArrays
-from liftline.model.transforms import plain
+from liftline.model.transforms import kernel_array
 
 # The prior's median, then one SD either side in retention, half-saturation and exponent.
 PROBES = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]).T
 
 
-def tilts(responses: list[np.ndarray], priors: PriorArrays) -> np.ndarray:
-    """(3, channel): change in log height for one prior SD of each of those parameters."""
-    information = np.sum([(own**2).sum(axis=-1) for own in responses], axis=0)
+def reparameterization_terms(responses: list[np.ndarray], priors: PriorArrays) -> np.ndarray:
+    """(3, channel): change in log return per prior SD of retention, half-saturation, exponent."""
+    information = np.sum([(of_cell**2).sum(axis=-1) for of_cell in responses], axis=0)
     slopes = -np.log((information[1:4] + 1e-12) / (information[4:] + 1e-12)) / 4
-    # Where the prior says more of the height than the data does, there is no such ridge.
+    # Where the prior is more informative about the return than the data, there is no such ridge.
     return slopes * information[0] / (information[0] + 1 / priors.apparent_variance)
 
 
@@ -38,9 +38,9 @@ def whitened_responses(history: History) -> list[np.ndarray]:
 
     def response(j: int, cell: int) -> np.ndarray:
         (adstock, saturation), typical = history.forms.codes[j], history.typical_spend[j, cell]
-        media = plain(history.media[j, cell, None])
-        carried = carry_draws(media, adstock, n_lags, expit(odds[j]), delay[j])
-        return saturate_draws(carried, saturation, np.exp(half[j]), np.exp(exponent[j]), typical)
+        media = kernel_array(history.media[j, cell, None])
+        adstocked = adstock_draws(media, adstock, n_lags, expit(odds[j]), delay[j])
+        return saturate_draws(adstocked, saturation, np.exp(half[j]), np.exp(exponent[j]), typical)
 
     return [
         history.whitened(cell, np.stack([response(j, cell) for j in range(len(odds))], 1) / scale)

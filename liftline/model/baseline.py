@@ -6,7 +6,7 @@
 X holds the level's start and slope, seasonality and controls. The residual's covariance is
 noise_sd^2 (I + X L X') + level_sd^2 K, with K[s, t] = min(s, t). One generalised
 eigendecomposition makes both terms diagonal whatever the two SDs, so the sampler sees
-independent Normals and never visits b or the level. They are drawn back afterwards.
+independent Normals and never samples b or the level. They are drawn afterwards, given the rest.
 """
 
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class Baseline:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Coefficients (draw, term) and level (draw, week), given each draw's residual.
 
-        A draw from the prior, corrected by its own misfit, is a draw from the posterior.
+        By Matheron's rule: a prior draw, corrected for its error on the data, is a posterior draw.
         """
         noise_sd, level_sd = noise_sd[:, None], level_sd[:, None]
         coefficient_sd = noise_sd * np.sqrt(self.relative_variance)
@@ -73,12 +73,12 @@ class Baseline:
         steps[:, 0] = 0
         noise = noise_sd * rng.standard_normal(residual.shape)
 
-        misfit = residual - coefficients @ self.terms.T - steps.cumsum(axis=1) - noise
+        error = residual - coefficients @ self.terms.T - steps.cumsum(axis=1) - noise
         variance = rotated_variance(noise_sd[:, 0], level_sd[:, 0], self.eigenvalues)
-        pull = (misfit @ self.rotation / variance) @ self.rotation.T
-        coefficients += coefficient_sd**2 * (pull @ self.terms)
+        weighted_error = (error @ self.rotation / variance) @ self.rotation.T
+        coefficients += coefficient_sd**2 * (weighted_error @ self.terms)
         # A step moves its own week and every later one.
-        steps[:, 1:] += level_sd**2 * pull[:, ::-1].cumsum(axis=1)[:, -2::-1]
+        steps[:, 1:] += level_sd**2 * weighted_error[:, ::-1].cumsum(axis=1)[:, -2::-1]
         return coefficients, steps.cumsum(axis=1)
 
     def predict(

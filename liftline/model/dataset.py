@@ -59,13 +59,19 @@ class Dataset:
             series["exposure", name] = series.pop((role, name)) * series["frequency", name]
 
         def block(role: str) -> tuple[tuple[str, ...], np.ndarray]:
-            own = _of_role(series, role)
-            return tuple(own), np.reshape([*own.values()], (len(own), *target.shape))
+            by_name = _of_role(series, role)
+            return tuple(by_name), np.reshape([*by_name.values()], (len(by_name), *target.shape))
 
         (channels, spend), (control_names, controls) = block("spend"), block("control")
         return cls(
-            *(observations["date"].min(), cells, target_name, channels, control_names),
-            *(target, spend, controls),
+            first_week=observations["date"].min(),
+            cells=cells,
+            target_name=target_name,
+            channels=channels,
+            control_names=control_names,
+            target=target,
+            spend=spend,
+            controls=controls,
             series={key: series[key] for key in sorted(series) if key[0] in SERIES_ROLES},
             national=tuple(name for role, name in national if role in ("spend", "organic")),
             late_starts={c: int(start) for c, start in zip(cells, starts, strict=True) if start},
@@ -96,7 +102,7 @@ class Dataset:
 
     @property
     def is_seen(self) -> np.ndarray:
-        """(cell, week)"""
+        """(cell, week): whether the cell had started."""
         return np.arange(self.n_weeks) >= np.c_[[self.late_starts.get(c, 0) for c in self.cells]]
 
     def of_role(self, role: str) -> dict[str, np.ndarray]:
@@ -125,7 +131,7 @@ class Dataset:
         }
 
     def head(self, n_weeks: int) -> Self:
-        """The data as it stood after its first `n_weeks`. Any that it lacks repeat its last."""
+        """The data as it stood after its first `n_weeks`. Weeks past its end repeat the last."""
         started = [cell for cell in self.cells if self.late_starts.get(cell, 0) < n_weeks]
         weeks = np.minimum(np.arange(n_weeks), self.n_weeks - 1)
         return self.of_cells(started)._taken(weeks, axis=-1)
@@ -158,7 +164,7 @@ def usual_peak(spend: np.ndarray) -> float:
 
 
 def _of_role(series: Series, role: str) -> dict[str, np.ndarray]:
-    return {name: values for (own, name), values in series.items() if own == role}
+    return {name: values for (its_role, name), values in series.items() if its_role == role}
 
 
 def _by_role_and_name(
@@ -169,20 +175,20 @@ def _by_role_and_name(
     rows = pd.Index(cells).get_indexer(observations["cell"])
     values = observations["value"].to_numpy(float)
     series, national = {}, []
-    for key, own in sorted(observations.groupby(["role", "variable"]).indices.items()):
+    for key, members in sorted(observations.groupby(["role", "variable"]).indices.items()):
         series[key] = np.full((len(cells), len(dates)), np.nan)
-        if (rows[own] < 0).all():
-            series[key][:, weeks[own]] = values[own]
+        if (rows[members] < 0).all():
+            series[key][:, weeks[members]] = values[members]
             national += [key] * (key[0] in MEDIA_ROLES)
         else:
-            series[key][rows[own], weeks[own]] = values[own]
+            series[key][rows[members], weeks[members]] = values[members]
     return series, national
 
 
 def _market_shares(series: Series, target: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """(cell, week): by population, or else by the mean target of each cell's first quarter.
 
-    A later target would tie a cell's media to its own sales.
+    Using later weeks would make a cell's share of media depend on the sales that it is to explain.
     """
     age = 1 + np.arange(target.shape[1]) - starts[:, None]
     early = np.cumsum(np.abs(target) * (age <= WEEKS_PER_QUARTER), axis=1)

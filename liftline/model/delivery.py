@@ -1,4 +1,4 @@
-"""What money buys where exposure drives a channel: units at a cost, seen at a frequency."""
+"""Cost per unit and frequency, for channels that are modelled on exposure rather than spend."""
 
 from dataclasses import replace
 from types import ModuleType
@@ -11,32 +11,35 @@ from liftline.weeks import WEEKS_PER_QUARTER
 
 
 def efficiency(frequency: Tensor, half: Tensor, exponent: Tensor, xp: ModuleType) -> Tensor:
-    """What an impression is worth at a frequency, against one at the typical frequency.
+    """The effect of an impression at `frequency`, relative to one at the typical frequency.
 
-    A person's response is a Hill curve of how often they are reached (Zhang et al., 2023), so an
-    impression's is that over the frequency. `frequency` and `half` are multiples of the typical.
+    A person's response is a Hill curve of how often they are reached (Zhang et al., 2023), so the
+    effect per impression is that curve over the frequency. `frequency` and `half` are multiples of
+    the typical frequency.
     """
     bend = half**exponent
     power = xp.exp(exponent * xp.log(frequency))
     return power / frequency * (bend + 1) / (bend + power)
 
 
-def recent_ratio(above: np.ndarray, below: np.ndarray, until: int | None = None) -> np.ndarray:
-    """(cell,): their ratio over the last quarter's worth of weeks on air, up to `until`.
+def recent_ratio(
+    numerator: np.ndarray, denominator: np.ndarray, until: int | None = None
+) -> np.ndarray:
+    """(cell,): the ratio of two (cell, week) series over the last 13 weeks on air before `until`.
 
-    Weeks are pooled since bills and delivery need not fall in the same one. A cell that had none
-    by then takes the ratio of all cells and weeks.
+    Weeks are summed first, since billing and delivery need not fall in the same week. A cell that
+    was not yet on air takes the ratio over all cells and weeks.
     """
-    overall = above.sum() / below.sum() if above.any() and below.any() else 1.0
-    above, below = above[:, :until], below[:, :until]
-    weeks_on_since = np.cumsum(((above > 0) & (below > 0))[:, ::-1], axis=1)[:, ::-1]
+    overall = numerator.sum() / denominator.sum() if numerator.any() and denominator.any() else 1.0
+    numerator, denominator = numerator[:, :until], denominator[:, :until]
+    weeks_on_since = np.cumsum(((numerator > 0) & (denominator > 0))[:, ::-1], axis=1)[:, ::-1]
     is_recent = weeks_on_since <= WEEKS_PER_QUARTER
-    top, bottom = (above * is_recent).sum(axis=1), (below * is_recent).sum(axis=1)
+    top, bottom = (numerator * is_recent).sum(axis=1), (denominator * is_recent).sum(axis=1)
     return np.divide(top, bottom, out=np.full(len(top), overall), where=(top > 0) & (bottom > 0))
 
 
 def cost_per_unit(data: Dataset, channel: int, until: int | None = None) -> np.ndarray:
-    """(cell,) of late; 1 where spend itself drives the channel."""
+    """(cell,) recent spend per unit of exposure; 1 for a channel that is modelled on spend."""
     exposure = data.of_role("exposure").get(data.channels[channel])
     if exposure is None:
         return np.ones(len(data.cells))
@@ -44,7 +47,7 @@ def cost_per_unit(data: Dataset, channel: int, until: int | None = None) -> np.n
 
 
 def reach_of(data: Dataset, name: str) -> np.ndarray:
-    """(cell, week)"""
+    """(cell, week) people reached: impressions over frequency."""
     frequency = data.series["frequency", name]
     return data.series["exposure", name] / np.where(frequency > 0, frequency, np.inf)
 
@@ -56,8 +59,12 @@ def recent_frequency(data: Dataset, name: str, until: int | None = None) -> np.n
     return recent_ratio(data.series["exposure", name], reach_of(data, name), until)
 
 
-def delivered(longer: Dataset, seen: int) -> Dataset:
-    """After `seen` weeks, spend buys exposure as it did of late, and organic media repeat."""
+def with_future_media(longer: Dataset, seen: int) -> Dataset:
+    """Fill in media after the first `seen` weeks, for a forecast.
+
+    Spend buys exposure at the recent cost and frequency, and organic media repeat their last
+    quarter.
+    """
     series = {key: values.copy() for key, values in longer.series.items()}
     for (role, name), values in series.items():
         if role == "exposure":

@@ -1,7 +1,7 @@
 """Returns drift as a random walk in logs, on knots a quarter apart.
 
 Knots sit on fixed calendar weeks, and weeks between them are interpolated. A later fit thus
-has the same knots as an earlier one, and a forecast extends the walk by the law that was fitted.
+has the same knots as an earlier one, and a forecast extends the walk with the fitted SD.
 """
 
 from datetime import date

@@ -1,4 +1,4 @@
-"""A draw's sampled parts, week by week, and the baseline that is drawn back from the rest."""
+"""The part of the target that sampled parameters explain, and the baseline given the residual."""
 
 from collections.abc import Iterator
 
@@ -14,10 +14,10 @@ def explained_by(history: History, parameters: Parameters) -> np.ndarray:
     """(cell, draw, week), scaled: signed controls and all that moves with media, bias included."""
     explained = np.zeros((len(history.data.cells), len(parameters.bias), history.data.n_weeks))
     for curve in curves_of(history, parameters):
-        explained[curve.cell] += curve.caused(plus=parameters.bias[:, curve.channel, None])
+        explained[curve.cell] += curve.contribution(bias=parameters.bias[:, curve.channel, None])
     explained /= history.scales.target[:, None, None]
-    for cell, own in enumerate(explained if history.signs.any() else ()):
-        own += parameters.signed[..., cell] @ history.terms(cell).T[history.signs != 0]
+    for cell, of_cell in enumerate(explained if history.signs.any() else ()):
+        of_cell += parameters.signed[..., cell] @ history.terms(cell).T[history.signs != 0]
     return explained
 
 
@@ -47,7 +47,7 @@ def draw_baselines(
 def last_baselines(
     history: History, parameters: Parameters, explained: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `level` and `coefficients` of a state."""
+    """Draw a state's `level` (draw, cell) in the last week, and its `coefficients`."""
     drawn = draw_baselines(history, parameters, explained, rng)
     level, coefficients = zip(*((path[:, -1].copy(), terms) for terms, path in drawn), strict=True)
     return np.stack(level, 1), np.stack(coefficients, 1)

@@ -1,4 +1,4 @@
-"""The weeks that a fit has seen, with everything that was frozen when it was made.
+"""The data that a fit has seen, with the scales and settings that were frozen at that fit.
 
 From here on, media is counted in money: exposure is valued at its channel's mean price, so that
 every coefficient is a return on spend.
@@ -16,12 +16,12 @@ from liftline.model.dataset import Dataset
 from liftline.model.delivery import cost_per_unit, recent_frequency
 from liftline.model.drift import knot_basis
 from liftline.model.prior_scales import PriorScales
-from liftline.model.priors import PriorArrays, forms_of, priors_of
+from liftline.model.priors import PriorArrays, PriorUnits, forms_of, priors_of
 from liftline.model.scales import Scales
 from liftline.model.transforms import Forms, with_lead_in
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # compared and hashed by identity, since it holds arrays
 class History:
     data: Dataset
     scales: Scales
@@ -43,7 +43,17 @@ class History:
 
     @cached_property
     def priors(self) -> PriorArrays:
-        return priors_of(self)
+        return priors_of(self.data, self.model, self.prior_units)
+
+    @property
+    def prior_units(self) -> PriorUnits:
+        return PriorUnits(
+            typical_spend=self.typical_spend,
+            peak_spend=self.peak_spend,
+            peak_target=self.scales.target,
+            typical_return=self.prior_scales.typical_return,
+            detectable_return=self.prior_scales.telling_return,
+        )
 
     @cached_property
     def basis(self) -> np.ndarray:
@@ -87,8 +97,10 @@ class History:
             relative[channel, :, max_lag:] = np.where(values > 0, ratio, 1)
         return relative
 
-    def buying(self, channel: int, until: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """(cell,): the media that a unit of spend bought of late, and its relative frequency."""
+    def recent_delivery(
+        self, channel: int, until: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(cell,) each: recent media per unit of spend, and its relative frequency."""
         data, prior_scales = self.data, self.prior_scales
         frequency = recent_frequency(data, data.channels[channel], until)
         return (
@@ -120,11 +132,14 @@ class History:
 
     @cached_property
     def shared_baseline(self) -> Baseline:
-        """The law of the time effects that a panel's cells share: shocks, and a level."""
+        """The prior covariance of a panel's shared time effects: shocks plus a random walk."""
         return Baseline.decompose(np.zeros((self.data.n_weeks, 0)), np.zeros(0))
 
     def whitened(self, cell: int, values: np.ndarray) -> np.ndarray:
-        """Scaled `values` (..., week), as a residual's independent parts in rough noise SDs."""
+        """Scaled `values` (..., week), transformed so that the residual would be white noise.
+
+        It uses the rough noise SD, since the fitted one is not yet known.
+        """
         baseline, ratio = self.baselines[cell], self.priors.level_to_noise
         sd = self.prior_scales.noise[cell] * np.sqrt(1 + ratio**2 * baseline.eigenvalues)
         return values[..., self.data.seen(cell)] @ baseline.rotation / sd

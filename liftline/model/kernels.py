@@ -9,10 +9,11 @@
         logistic   tanh(z atanh(1/2))
 
 Spend is relative to the channel's typical week, and saturation is 1 there. The coefficient in
-front of it is therefore a return on spend, which is what priors and experiments speak of.
+front of it is therefore a return on spend, the unit in which priors and experiments are stated.
 
-Nearly all of Liftline's time goes into these loops. Replays call them directly, and the sampler's
-graph through `ops`. A pullback turns a gradient in a result into gradients in its inputs.
+Nearly all of Liftline's time goes into these loops. Results call them directly, and the sampler's
+graph through `inference.ops`. A pullback is a reverse-mode derivative: it turns the gradient with
+respect to a result into gradients with respect to the inputs.
 """
 
 from math import atanh
@@ -20,9 +21,10 @@ from math import atanh
 import numpy as np
 from numba import njit
 
+from liftline.model.jit import cached_njit
 from liftline.model.vector_math import OPTIONS, vector_exp, vector_log
 
-kernel = njit(cache=True, **OPTIONS)
+kernel = cached_njit(**OPTIONS)
 
 GEOMETRIC, DELAYED, BINOMIAL = range(3)
 HILL, LOGISTIC = range(2)
@@ -49,27 +51,27 @@ def respond(
     saturation. Also returns each row's ceiling, and the adstock and weights for the pullback.
     """
     n_rows, n_weeks = len(channel), spend.shape[2] - n_lags + 1
-    carried = np.zeros((n_rows, spend.shape[1] * n_weeks))
-    response, ceiling = np.empty(carried.shape), np.empty(n_rows)
+    adstocked = np.zeros((n_rows, spend.shape[1] * n_weeks))
+    response, ceiling = np.empty(adstocked.shape), np.empty(n_rows)
     weights = np.empty((n_rows, n_lags))
     for row in range(n_rows):
-        own = channel[row]
-        _lag_weights(forms[own, 0], retention[own], delay[own], weights[row])
-        worth = _worth(spend, efficiency, has_frequency, row)
+        j = channel[row]
+        _lag_weights(forms[j, 0], retention[j], delay[j], weights[row])
+        effective = _effective_spend(spend, efficiency, has_frequency, row)
         for series in range(spend.shape[1]):
-            _carry(worth[series], weights[row], carried[row, series * n_weeks :])
+            _adstock(effective[series], weights[row], adstocked[row, series * n_weeks :])
         ceiling[row] = _saturate(
-            forms[own, 1], half[own], exponent[own], 1.0, carried[row], response[row]
+            forms[j, 1], half[j], exponent[j], 1.0, adstocked[row], response[row]
         )
-    return response, ceiling, carried, weights
+    return response, ceiling, adstocked, weights
 
 
 @kernel
 def respond_pullback(
     spend: np.ndarray,
     response: np.ndarray,
-    carried: np.ndarray,
-    by_response: np.ndarray,
+    adstocked: np.ndarray,
+    grad_response: np.ndarray,
     efficiency: np.ndarray,
     has_frequency: np.ndarray,
     channel: np.ndarray,
@@ -80,88 +82,92 @@ def respond_pullback(
     exponent: np.ndarray,
     ceiling: np.ndarray,
     weights: np.ndarray,
-    by_ceiling: np.ndarray,
+    grad_ceiling: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Gradients in the efficiency, and (4, channel) in the retention, delay, half and exponent."""
-    by_efficiency = np.zeros(efficiency.shape)
+    grad_efficiency = np.zeros(efficiency.shape)
     gradient, slope = np.zeros((4, len(half))), np.empty(response.shape[1])
     n_lags, n_weeks = weights.shape[1], response.shape[1] // spend.shape[1]
     for row in range(len(channel)):
-        own, top = channel[row], ceiling[row]
-        form, per_half, power = forms[own, 1], 1 / half[own], exponent[own]
+        j, top = channel[row], ceiling[row]
+        form, per_half, power = forms[j, 1], 1 / half[j], exponent[j]
         # Every gradient follows from the slope in the log of the adstock.
-        total, by_top = 0.0, by_ceiling[row] * top
+        total, grad_log_ceiling = 0.0, grad_ceiling[row] * top
         for point in range(len(slope)):
-            steepness = _log_slope(form, response[row, point] / top, per_half * carried[row, point])
-            slope[point] = by_response[row, point] * top * power * steepness
+            steepness = _log_slope(
+                form, response[row, point] / top, per_half * adstocked[row, point]
+            )
+            slope[point] = grad_response[row, point] * top * power * steepness
             total += slope[point]
-            by_top += by_response[row, point] * response[row, point]
-        at_typical = -by_top * top * power * _log_slope(form, 1 / top, per_half)
-        gradient[2, own] -= per_half * (total + at_typical)
+            grad_log_ceiling += grad_response[row, point] * response[row, point]
+        at_typical = -grad_log_ceiling * top * power * _log_slope(form, 1 / top, per_half)
+        gradient[2, j] -= per_half * (total + at_typical)
         if power != 1:  # an exponent of exactly 1 is a fixed one
-            by_power = (total + at_typical) * np.log(per_half)
+            grad_power = (total + at_typical) * np.log(per_half)
             for point in range(len(slope)):
-                by_power += slope[point] * vector_log(carried[row, point])
-            gradient[3, own] += by_power / power
+                grad_power += slope[point] * vector_log(adstocked[row, point])
+            gradient[3, j] += grad_power / power
 
-        # Below exponent 1 the slope at no spend is infinite, but nothing can move that zero.
+        # Below exponent 1 the slope at no spend is infinite, but no parameter moves that zero.
         for point in range(len(slope)):
-            slope[point] /= carried[row, point] if carried[row, point] > 0 else 1.0
+            slope[point] /= adstocked[row, point] if adstocked[row, point] > 0 else 1.0
         if has_frequency[row]:
-            into = by_efficiency[has_frequency[:row].sum()]
-            for series, lag, week in np.ndindex(len(into), n_lags, n_weeks):
-                then, push = n_lags - 1 - lag + week, slope[series * n_weeks + week]
-                into[series, then] += push * weights[row, lag] * spend[row, series, then]
-        worth = _worth(spend, efficiency, has_frequency, row)
+            grad_row = grad_efficiency[has_frequency[:row].sum()]
+            for series, lag, week in np.ndindex(len(grad_row), n_lags, n_weeks):
+                source_week, grad_adstock = n_lags - 1 - lag + week, slope[series * n_weeks + week]
+                grad_row[series, source_week] += (
+                    grad_adstock * weights[row, lag] * spend[row, series, source_week]
+                )
+        effective = _effective_spend(spend, efficiency, has_frequency, row)
         for lag in range(n_lags):
-            by_weight = 0.0
+            grad_weight = 0.0
             for series in range(spend.shape[1]):
-                later, earlier = slope[series * n_weeks :], worth[series, n_lags - 1 - lag :]
+                later, earlier = slope[series * n_weeks :], effective[series, n_lags - 1 - lag :]
                 for week in range(n_weeks):
-                    by_weight += later[week] * earlier[week]
+                    grad_weight += later[week] * earlier[week]
             # The weights sum to 1, so what one gains the others lose.
-            by_log_weight = weights[row, lag] * (by_weight - total)
-            of_log, of_odds, per_delay = _powers(forms[own, 0], lag, n_lags, delay[own])
-            gradient[0, own] += by_log_weight * (of_log - of_odds / retention[own]) / retention[own]
+            grad_log_weight = weights[row, lag] * (grad_weight - total)
+            of_log, of_odds, per_delay = _powers(forms[j, 0], lag, n_lags, delay[j])
+            gradient[0, j] += grad_log_weight * (of_log - of_odds / retention[j]) / retention[j]
             if per_delay:
-                gradient[1, own] += by_log_weight * per_delay * np.log(retention[own])
-    return by_efficiency, gradient
+                gradient[1, j] += grad_log_weight * per_delay * np.log(retention[j])
+    return grad_efficiency, gradient
 
 
 @kernel
-def _worth(
+def _effective_spend(
     spend: np.ndarray, efficiency: np.ndarray, has_frequency: np.ndarray, row: int
 ) -> np.ndarray:
+    """One row's spend (series, week), times its efficiency if it has a frequency."""
     if not has_frequency[row]:
         return spend[row]
-    worth, own = spend[row].copy(), efficiency[has_frequency[:row].sum()]
-    for series, week in np.ndindex(worth.shape):
-        worth[series, week] *= own[series, week]
-    return worth
+    effective, row_efficiency = spend[row].copy(), efficiency[has_frequency[:row].sum()]
+    for series, week in np.ndindex(effective.shape):
+        effective[series, week] *= row_efficiency[series, week]
+    return effective
 
 
 @kernel
-def carry_draws(
+def adstock_draws(
     spend: np.ndarray, form: int, n_lags: int, retention: np.ndarray, delay: np.ndarray
 ) -> np.ndarray:
     """One channel's (draw or 1, n_lags - 1 + week) spend to its adstock (draw, week)."""
-    carried, weights = np.zeros((len(retention), spend.shape[1] - n_lags + 1)), np.empty(n_lags)
+    adstocked, weights = np.zeros((len(retention), spend.shape[1] - n_lags + 1)), np.empty(n_lags)
     for draw in range(len(retention)):
         _lag_weights(form, retention[draw], delay[draw], weights)
-        _carry(spend[draw % len(spend)], weights, carried[draw])
-    return carried
+        _adstock(spend[draw % len(spend)], weights, adstocked[draw])
+    return adstocked
 
 
 @kernel
 def saturate_draws(
-    carried: np.ndarray, form: int, half: np.ndarray, exponent: np.ndarray, typical: float
+    adstocked: np.ndarray, form: int, half: np.ndarray, exponent: np.ndarray, typical: float
 ) -> np.ndarray:
     """One channel's adstock (draw or 1, point) to (draw, point), in the units of `typical`."""
-    response = np.empty((len(half), carried.shape[1]))
+    response = np.empty((len(half), adstocked.shape[1]))
     for draw in range(len(half)):
-        _saturate(
-            form, half[draw], exponent[draw], typical, carried[draw % len(carried)], response[draw]
-        )
+        row = adstocked[draw % len(adstocked)]
+        _saturate(form, half[draw], exponent[draw], typical, row, response[draw])
     return response
 
 
@@ -191,12 +197,13 @@ def _lag_weights(form: int, retention: float, delay: float, weights: np.ndarray)
 
 
 @kernel
-def _carry(spend: np.ndarray, weights: np.ndarray, carried: np.ndarray) -> None:
+def _adstock(spend: np.ndarray, weights: np.ndarray, adstocked: np.ndarray) -> None:
+    """Add the convolution of `spend` with the lag `weights` to `adstocked`."""
     max_lag = len(weights) - 1
     for lag in range(len(weights)):
         weight, earlier = weights[lag], spend[max_lag - lag :]
         for week in range(len(spend) - max_lag):
-            carried[week] += weight * earlier[week]
+            adstocked[week] += weight * earlier[week]
 
 
 @kernel
@@ -220,6 +227,7 @@ def _saturate(
 
 @njit(forceinline=True, **OPTIONS)
 def _share(form: int, ratio: float, exponent: float) -> float:
+    """The response as a share of its ceiling, at `ratio` times half-saturation."""
     if form == LOGISTIC:
         return np.tanh(LOGISTIC_HALF_WAY * ratio)
     if exponent != 1:
@@ -230,5 +238,5 @@ def _share(form: int, ratio: float, exponent: float) -> float:
 
 @kernel
 def _log_slope(form: int, share: float, ratio: float) -> float:
-    """Of `_share` in the log of the ratio, over the exponent."""
+    """The derivative of `_share` with respect to log `ratio`, divided by the exponent."""
     return LOGISTIC_HALF_WAY * ratio * (1 - share**2) if form == LOGISTIC else share * (1 - share)

@@ -20,7 +20,7 @@ class Parameters(NamedTuple):
     between_sd: Tensor  # (..., channel): relative spread of its studies' markets and periods
     noise_sd: Tensor  # (..., cell), on the model scale
     level_sd: Tensor  # (..., cell), on the model scale
-    # In a plain model's graph these stay None. `completed` gives draws their neutral values.
+    # None in the graph of a model without extras. `completed` fills in neutral values for draws.
     frequency_half: Tensor = None  # (..., channel), in multiples of the typical frequency
     frequency_exponent: Tensor = None  # (..., channel)
     cell_multiple: Tensor = None  # (..., channel, cell), of the effect and the bias
@@ -30,8 +30,8 @@ class Parameters(NamedTuple):
     shared_time_sd: Tensor = None  # (..., 2): of its shocks and its level's steps
 
     @property
-    def shapes(self) -> tuple[Tensor, ...]:
-        """Everything about a response but its height, in the order that the kernels take."""
+    def shape_parameters(self) -> tuple[Tensor, ...]:
+        """The adstock and saturation parameters, in the order that the kernels take."""
         return self.retention, self.delay, self.half_saturation, self.exponent
 
     def completed(self) -> "Parameters":

@@ -17,7 +17,7 @@ from liftline.model.transforms import Tensor
 
 # In logs. Channels' spreads are alike, and so inform each other.
 COMMON_SPREAD_SD, OWN_SPREAD_SD = 0.6, 0.4
-UNPOOLED_SPREAD = 1.0  # for a cell with a prior of its own, which then does the work
+UNPOOLED_SPREAD = 1.0  # for a cell with a prior of its own, which should dominate
 
 
 class PoolingArrays(NamedTuple):
@@ -36,7 +36,7 @@ def pooling_arrays(history: History, responses: list[np.ndarray]) -> PoolingArra
     """`responses` are each cell's (channel, week), whitened, at the prior's median shapes."""
     media = history.media.sum(axis=-1)
     media = np.where(media.any(axis=1, keepdims=True), media, 1)
-    mean, sd, is_on_ceiling = cell_priors(history)
+    mean, sd, is_on_ceiling = cell_priors(history.data, history.model, history.prior_units)
     return PoolingArrays(
         share=media / media.sum(axis=1, keepdims=True),
         information=_information(history, responses),
@@ -51,13 +51,13 @@ def pooling_arrays(history: History, responses: list[np.ndarray]) -> PoolingArra
 
 
 def _information(history: History, responses: list[np.ndarray]) -> np.ndarray:
-    """A multiple is as well measured as its channel is strong, which a regression tells."""
+    """(channel, cell): rough precision of a log multiple, from a ridge regression of the target."""
     targets = history.scales.scale_target(history.data.target)
-    target = np.hstack([history.whitened(cell, own) for cell, own in enumerate(targets)])
+    target = np.hstack([history.whitened(cell, of_cell) for cell, of_cell in enumerate(targets)])
     stacked = np.hstack(responses)
     covariance = np.linalg.inv(stacked @ stacked.T + np.diag(1 / history.priors.apparent_variance))
     squared_return = (covariance @ stacked @ target) ** 2 + np.diag(covariance)
-    return np.transpose([squared_return * (own**2).sum(axis=1) for own in responses])
+    return np.transpose([squared_return * (of_cell**2).sum(axis=1) for of_cell in responses])
 
 
 def cell_multiples(
@@ -65,26 +65,32 @@ def cell_multiples(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The multiples (..., channel, cell), then their spread and log prior (..., channel).
 
-    A coordinate's unit is the SD that its multiple will have. So there is no funnel, whether the
-    prior says more of a cell or its own data does.
+    Each coordinate is scaled by its multiple's approximate posterior SD. That partial non-centring
+    avoids a funnel, whether the prior or the cell's own data is the more informative.
     """
-    is_on, is_given = arrays.spread > 0, arrays.given_precision > 0
+    is_pooled, is_given = arrays.spread > 0, arrays.given_precision > 0
     factor = xp.exp(COMMON_SPREAD_SD * free["shared_spread"] + OWN_SPREAD_SD * free["spread"])
-    spread = (arrays.spread + ~is_on) * factor
-    before = xp.where(is_given, UNPOOLED_SPREAD, spread[..., None]) ** -2.0
-    after = before + arrays.information + arrays.given_precision
-    deviation = free["cell_returns"] / xp.sqrt(after)
+    spread = (arrays.spread + ~is_pooled) * factor
+    prior_precision = xp.where(is_given, UNPOOLED_SPREAD, spread[..., None]) ** -2.0
+    posterior_precision = prior_precision + arrays.information + arrays.given_precision
+    deviation = free["cell_returns"] / xp.sqrt(posterior_precision)
     raw = xp.exp(arrays.centre + deviation)
     multiple = raw / (arrays.share * raw).sum(axis=-1)[..., None]
 
-    def of_common_shift(precision: Tensor) -> Tensor:
+    def common_shift_term(precision: Tensor) -> Tensor:
         total = precision.sum(axis=-1)
         return 0.5 * (xp.log(total) - (precision * deviation).sum(axis=-1) ** 2 / total)
 
-    by_cell = (is_on | is_given) * 0.5 * (xp.log(before / after) - before * deviation**2)
-    # A shift of all cells changes no multiple. Its law is swapped for one as narrow as the rest.
-    log_prior = by_cell.sum(axis=-1) + is_on * (of_common_shift(after) - of_common_shift(before))
-    return multiple, is_on * spread, log_prior
+    by_cell = (
+        (is_pooled | is_given)
+        * 0.5
+        * (xp.log(prior_precision / posterior_precision) - prior_precision * deviation**2)
+    )
+    # Shifting all cells changes no multiple, so that direction gets a prior as narrow as the rest.
+    log_prior = by_cell.sum(axis=-1) + is_pooled * (
+        common_shift_term(posterior_precision) - common_shift_term(prior_precision)
+    )
+    return multiple, is_pooled * spread, log_prior
 
 
 def given_log_prior(

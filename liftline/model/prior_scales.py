@@ -1,7 +1,7 @@
 """The sizes in a data set that default priors are stated against.
 
-Priors speak of returns on spend, of typical spend and of the target's own noise. The prior_scales
-carry those to the model scale. Like the scales, they are measured at a fit and frozen with it.
+Priors are stated in terms of return on spend, typical spend and the target's noise. These sizes
+convert them to the model scale. Like `Scales`, they are measured at a fit and frozen with it.
 """
 
 import re
@@ -17,7 +17,7 @@ from liftline.model.delivery import reach_of
 from liftline.model.scales import Scales
 from liftline.weeks import WEEKS_PER_QUARTER
 
-MONEY_RETURN = 1.35
+MONEY_RETURN = 1.35  # the prior's median ROAS when the target is money
 MAX_MEDIA_SHARE = 0.4
 USUAL_MEDIA_SHARE = 0.2
 COUNTED = re.compile(
@@ -29,9 +29,9 @@ PRICED = re.compile(r"revenue|value|amount|turnover|profit|usd|eur|gbp|[$€£¥
 INTERCEPT_SD = 1.0  # the target's maximum
 TERM_SD_IN_TARGET_SDS = 0.5
 MIN_NOISE = 1e-4  # keeps the decomposition well conditioned on noiseless data
-MIN_SWING = 0.1  # as a share of typical spend
+MIN_VARIATION = 0.1  # as a share of typical spend
 MIN_SPARE_WEEKS = 10  # a regression with fewer degrees of freedom says little about noise
-# A cell whose own spend is further than this from the per-head norm is another kind of market.
+# The per-head estimate of a cell's typical media is kept within this factor of its own median.
 MAX_PER_HEAD_RATIO = 2
 
 
@@ -44,7 +44,7 @@ class PriorScales:
     typical_frequency: np.ndarray  # (channel,): 1 where none is given
     typical_return: np.ndarray  # (): the prior's median, in business units
     unit_value: np.ndarray  # (): money per unit of the target, as given or as the prior implies
-    telling_return: np.ndarray  # (channel,): at this return, its swings would match the noise
+    telling_return: np.ndarray  # (channel,): at this return, its variation would match the noise
     size: np.ndarray  # (cell,): the mean target
     noise: np.ndarray  # (cell,): a rough noise SD
     term_sd: np.ndarray  # (cell, term): prior SDs of baseline coefficients at that noise
@@ -56,7 +56,9 @@ class PriorScales:
         noise, spread = _noise_and_spread(data, scales, size, model.harmonics)
         seasonal = 1 / np.sqrt(np.arange(1, model.harmonics + 1))
         shape = np.concatenate([[1.0], seasonal, seasonal, np.ones(len(data.controls))])
-        typical = np.array([_typical(own, data, size * scales.target) for own in media])
+        typical = np.array(
+            [_typical(of_channel, data, size * scales.target) for of_channel in media]
+        )
         unit_cost = _unit_costs(data, media, typical)
         typical_return, unit_value = _typical_return_and_value(data, model.priors)
         return cls(
@@ -65,7 +67,7 @@ class PriorScales:
             typical_frequency=np.array([_mean_frequency(data, n) for n in data.media_names]),
             typical_return=np.array(typical_return),
             unit_value=np.array(unit_value),
-            telling_return=_telling_return(
+            telling_return=_detectable_return(
                 media / typical[..., None], typical * unit_cost[:, None], noise * scales.target
             ),
             size=size,
@@ -79,7 +81,11 @@ def names_a_count(target_name: str) -> bool:
 
 
 def _typical_return_and_value(data: Dataset, priors: Priors) -> tuple[float, float]:
-    """The usual return on money; for a count of unknown worth, what gives media a usual share."""
+    """The prior's median return, and the money value of one unit of the target.
+
+    For a count of unknown value, the return is the one that gives media a usual share of the
+    target.
+    """
     weights, spend = np.abs(data.target), data.spend.sum()
     at_whole_share = weights.sum() / spend if weights.any() and spend else np.inf
     given = [np.average(v, weights=weights) for v in data.of_role("value_per_unit").values()]
@@ -100,8 +106,14 @@ def _typical(media: np.ndarray, data: Dataset, size: np.ndarray) -> np.ndarray:
     population = [values.mean(axis=1) for values in data.of_role("population").values()]
     size = population[0] if population else np.where(size > 0, size, size.max() or 1)
     by_size = size * _median_on_air(media / size[:, None])
-    own = np.array([_median_on_air(m) or usual for m, usual in zip(media, by_size, strict=True)])
-    return by_size.clip(own / MAX_PER_HEAD_RATIO, own * MAX_PER_HEAD_RATIO) if population else own
+    cell_median = np.array(
+        [_median_on_air(m) or usual for m, usual in zip(media, by_size, strict=True)]
+    )
+    return (
+        by_size.clip(cell_median / MAX_PER_HEAD_RATIO, cell_median * MAX_PER_HEAD_RATIO)
+        if population
+        else cell_median
+    )
 
 
 def _median_on_air(media: np.ndarray) -> float:
@@ -109,13 +121,13 @@ def _median_on_air(media: np.ndarray) -> float:
 
 
 def _unit_costs(data: Dataset, media: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """An organic channel has no price: its typical week is valued as a middling paid one's."""
+    """(channel,) mean prices. A typical organic week is valued as the median paid channel's."""
     n_paid, weekly = len(data.channels), typical.sum(axis=1)
     spend, units = data.spend.sum(axis=(1, 2)), media[:n_paid].sum(axis=(1, 2))
     has_both = (spend > 0) & (units > 0)
     paid = np.divide(spend, units, out=np.ones(n_paid), where=has_both)
-    middling = np.median((paid * weekly[:n_paid])[has_both]) if has_both.any() else 1
-    return np.append(paid, middling / weekly[n_paid:])
+    median_week = np.median((paid * weekly[:n_paid])[has_both]) if has_both.any() else 1
+    return np.append(paid, median_week / weekly[n_paid:])
 
 
 def _mean_frequency(data: Dataset, name: str) -> float:
@@ -124,20 +136,21 @@ def _mean_frequency(data: Dataset, name: str) -> float:
     return data.series["exposure", name].sum() / reach.sum()
 
 
-def _telling_return(relative: np.ndarray, typical: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """From `relative` spend (channel, cell, week), and the others in business units.
+def _detectable_return(relative: np.ndarray, typical: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """(channel,): the return at which a channel's variation would be as large as the noise.
 
-    It is the whole business's, in which the cells' own noise partly cancels.
+    `relative` is spend (channel, cell, week) over typical; the rest are in business units. It is
+    for the whole business, in which the cells' noise partly cancels.
     """
     saturated = 2 * relative / (1 + relative)  # so that no spike counts for much
-    swing = typical * np.maximum(saturated.std(axis=-1), MIN_SWING)
-    return relative.any(axis=(1, 2)) * np.linalg.norm(noise) / swing.sum(axis=1)
+    variation = typical * np.maximum(saturated.std(axis=-1), MIN_VARIATION)
+    return relative.any(axis=(1, 2)) * np.linalg.norm(noise) / variation.sum(axis=1)
 
 
 def _noise_and_spread(
     data: Dataset, scales: Scales, size: np.ndarray, harmonics: int
 ) -> np.ndarray:
-    """(2, cell): rough noise, and the target's SD. A young or flat cell borrows the others'."""
+    """(2, cell): rough noise SD, and the target's SD. A new or constant cell takes the others'."""
     target, media = scales.scale_target(data.target), data.media / scales.media[..., None]
     # Shocks that all cells share are not a cell's own noise; the other cells' changes show them.
     is_pair = data.is_seen[:, :-1]
@@ -145,14 +158,19 @@ def _noise_and_spread(
     of_others = (changes.sum(axis=0) - changes) / np.maximum(is_pair.sum(axis=0) - is_pair, 1)
 
     measured = np.full((2, len(size)), np.nan)
-    for cell, own in enumerate(target):
+    for cell, cell_target in enumerate(target):
         seen = data.seen(cell)
-        if data.is_panel and (len(own[seen]) < WEEKS_PER_QUARTER or not np.ptp(own[seen])):
+        if data.is_panel and (
+            len(cell_target[seen]) < WEEKS_PER_QUARTER or not np.ptp(cell_target[seen])
+        ):
             continue
         known = np.vstack([scales.scale_controls(data.controls, cell), media[:, cell]])
         terms = np.diff(regressors(data.first_week, known, harmonics), axis=0)
         terms = np.c_[terms, of_others[cell]]
-        measured[:, cell] = _rough_noise(np.diff(own)[seen], terms[seen]), own[seen].std()
+        measured[:, cell] = (
+            _rough_noise(np.diff(cell_target)[seen], terms[seen]),
+            cell_target[seen].std(),
+        )
     if (is_known := ~np.isnan(measured[0])).any():
         relative = np.median(measured[:, is_known] / size[is_known].clip(MIN_NOISE), axis=1)
         usual_size = np.median((size * scales.target)[is_known])
@@ -162,7 +180,7 @@ def _noise_and_spread(
 
 
 def _rough_noise(changes: np.ndarray, term_changes: np.ndarray) -> float:
-    """From week-to-week changes, which a moving level hardly affects."""
+    """The noise SD, from a regression of weekly changes, which a moving level hardly affects."""
     coefficients, _, rank, _ = np.linalg.lstsq(term_changes, changes)
     spare_weeks = len(changes) - rank
     variance = np.mean(changes**2)

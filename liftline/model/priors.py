@@ -6,17 +6,15 @@ and SD of that Normal. An SD of 0 fixes the parameter, or switches its part of t
 
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit, ndtri
 
-from liftline.config.model import CellPrior, ChannelModel, Interval
+from liftline.config.model import CellPrior, ChannelModel, Interval, ModelSettings
 from liftline.model import kernels
+from liftline.model.dataset import Dataset
 from liftline.model.transforms import Forms, Tensor
-
-if TYPE_CHECKING:
-    from liftline.model.history import History
 
 ADSTOCKS = {
     "geometric": kernels.GEOMETRIC,
@@ -39,6 +37,16 @@ SHARED_DRIFT = 0.5  # the correlation between channels' drift rates, before they
 BIAS_DEGREES_OF_FREEDOM = 4
 LEVEL_TO_NOISE = 0.2
 ORGANIC_LOG_SD = 1.2  # no price says how big an organic channel is
+
+
+class PriorUnits(NamedTuple):
+    """The sizes, in business units, that turn a stated prior into one on the model's parameters."""
+
+    typical_spend: np.ndarray  # (channel, cell)
+    peak_spend: np.ndarray  # (channel, cell)
+    peak_target: np.ndarray  # (cell,)
+    typical_return: np.ndarray  # ()
+    detectable_return: np.ndarray  # (channel,): at which its variation would match the noise
 
 
 class PriorArrays(NamedTuple):
@@ -66,15 +74,14 @@ class PriorArrays(NamedTuple):
 
 
 def forms_of(channels: Sequence[ChannelModel], max_lag_weeks: int) -> Forms:
-    codes = [(ADSTOCKS[str(own.adstock)], SATURATIONS[str(own.saturation)]) for own in channels]
+    codes = [(ADSTOCKS[str(each.adstock)], SATURATIONS[str(each.saturation)]) for each in channels]
     return Forms(np.array(codes, np.int64).reshape(-1, 2), np.array(max_lag_weeks + 1))
 
 
-def priors_of(history: "History") -> PriorArrays:
-    model, prior_scales = history.model, history.prior_scales
-    by_channel = [_channel_priors(history, j) for j in range(len(history.channel_models))]
+def priors_of(data: Dataset, model: ModelSettings, units: PriorUnits) -> PriorArrays:
+    by_channel = [_channel_priors(data, model, units, j) for j in range(len(data.media_names))]
     retention, delay, half_saturation, exponent, log_return = np.transpose(by_channel, (1, 2, 0))
-    given = [own.prior for own in history.channel_models]
+    given = [model.of_channel(name).prior for name in data.media_names]
     rate = model.drift_rate
     is_fixed = not isinstance(rate, str)
     priors = PriorArrays(
@@ -84,7 +91,7 @@ def priors_of(history: "History") -> PriorArrays:
         exponent,
         log_return,
         is_pooled=[
-            index < len(history.data.channels) and not (prior.roas or prior.coefficient)
+            index < len(data.channels) and not (prior.roas or prior.coefficient)
             for index, prior in enumerate(given)
         ],
         is_on_ceiling=[bool(prior.coefficient) for prior in given],
@@ -94,33 +101,35 @@ def priors_of(history: "History") -> PriorArrays:
         shared_drift=SHARED_DRIFT,
         has_bias=model.bias,
         bias_scale=np.hypot(
-            model.priors.bias_scale * prior_scales.typical_return,
-            model.priors.confounding * prior_scales.telling_return,
+            model.priors.bias_scale * units.typical_return,
+            model.priors.confounding * units.detectable_return,
         ),
         level_to_noise=LEVEL_TO_NOISE if model.moving_level else 0,
     )
     return PriorArrays._make(np.array(values, float, order="C") for values in priors)
 
 
-def _channel_priors(history: "History", channel: int) -> list[tuple[float, float]]:
-    """Retention, delay, half-saturation, exponent and return."""
-    own, defaults = history.channel_models[channel], history.model.priors
-    prior, is_delayed = own.prior, own.adstock == "delayed"
-    typical = history.typical_spend[channel].sum()
+def _channel_priors(
+    data: Dataset, model: ModelSettings, units: PriorUnits, channel: int
+) -> list[tuple[float, float]]:
+    """The mean and SD for its retention, delay, half-saturation, exponent and return."""
+    settings, defaults = model.of_channel(data.media_names[channel]), model.priors
+    prior, is_delayed = settings.prior, settings.adstock == "delayed"
+    typical = units.typical_spend[channel].sum()
 
     half_saturation = (
         _normal(prior.half_saturation, lambda spend: np.log(spend / typical))
         or _normal(
             prior.scaled_half_saturation,
-            lambda scaled: np.log(scaled * history.peak_spend[channel].sum() / typical),
+            lambda scaled: np.log(scaled * units.peak_spend[channel].sum() / typical),
         )
         or (LOG_HALF_SATURATION, defaults.half_saturation_log_sd)
     )
-    log_return = _given_return(prior, history.scales.target.sum() / typical) or (
-        np.log(history.prior_scales.typical_return.item()),
-        defaults.channel_log_sd if channel < len(history.data.channels) else ORGANIC_LOG_SD,
+    log_return = _given_return(prior, units.peak_target.sum() / typical) or (
+        np.log(units.typical_return.item()),
+        defaults.channel_log_sd if channel < len(data.channels) else ORGANIC_LOG_SD,
     )
-    exponent = (own.saturation == "hill" and own.hill_exponent) or 1
+    exponent = (settings.saturation == "hill" and settings.hill_exponent) or 1
     return [
         _normal(prior.retention, logit) or (DELAYED_RETENTION if is_delayed else RETENTION),
         (_normal(prior.delay_weeks, np.log) or DELAY_WEEKS) if is_delayed else (0, 0),
@@ -130,15 +139,15 @@ def _channel_priors(history: "History", channel: int) -> list[tuple[float, float
     ]
 
 
-def cell_priors(history: "History") -> np.ndarray:
+def cell_priors(data: Dataset, model: ModelSettings, units: PriorUnits) -> np.ndarray:
     """(3, channel, cell): a log return's mean and SD, and whether it is at full saturation.
 
     The SD is infinite where the user gave none.
     """
-    priors = np.zeros((3, *history.typical_spend.shape))
+    priors = np.zeros((3, *units.typical_spend.shape))
     for channel, cell in np.ndindex(priors.shape[1:]):
-        prior = history.model.of_cell(history.data.cells[cell], history.data.media_names[channel])
-        per_spend = history.scales.target[cell] / history.typical_spend[channel, cell]
+        prior = model.of_cell(data.cells[cell], data.media_names[channel])
+        per_spend = units.peak_target[cell] / units.typical_spend[channel, cell]
         normal = _given_return(prior, per_spend) or (0, np.inf)
         priors[:, channel, cell] = *normal, bool(prior.coefficient)
     return priors

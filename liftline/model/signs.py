@@ -1,4 +1,4 @@
-"""Controls whose sign is known. Their prior is half of a Normal, so they are sampled."""
+"""Controls whose sign is known. Their prior is half-Normal, so they cannot be integrated out."""
 
 from types import ModuleType
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from liftline.model.history import History
-from liftline.model.transforms import Tensor, log_normal
+from liftline.model.transforms import Tensor, standard_normal_logpdf
 
 
 class SignArrays(NamedTuple):
@@ -25,7 +25,10 @@ def sign_arrays(history: History) -> SignArrays:
 
 
 def signed_coefficients(free: Tensor, arrays: SignArrays, xp: ModuleType) -> tuple[Tensor, Tensor]:
-    """(..., signed, cell), and their log prior. A softplus is linear where the data agrees."""
+    """Coefficients (..., signed, cell) and their log prior, Jacobian included.
+
+    A softplus enforces the sign, and is nearly linear where the data agrees with that sign.
+    """
     size = xp.logaddexp(0, free)
     coefficients = arrays.step * size
-    return coefficients, log_normal(coefficients / arrays.prior_sd) + free - size
+    return coefficients, standard_normal_logpdf(coefficients / arrays.prior_sd) + free - size

@@ -1,4 +1,4 @@
-"""What a fit knows: the state from which every later stage works."""
+"""A fit's weighted draws, and the response curves that they imply."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,12 +11,12 @@ from scipy.special import softmax
 from liftline.model.delivery import efficiency
 from liftline.model.drift import knot_basis
 from liftline.model.history import History
-from liftline.model.kernels import carry_draws, saturate_draws
+from liftline.model.kernels import adstock_draws, saturate_draws
 from liftline.model.parameters import Parameters
-from liftline.model.transforms import plain
+from liftline.model.transforms import kernel_array
 
 SUMMARY_DRAWS = 2000  # more would cost time and add little: they are autocorrelated
-ENDLESS = 1e50
+SATURATING_SPEND = 1e50  # a multiple of typical spend at which any curve has reached its ceiling
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class State:
 
 @dataclass(frozen=True)
 class Curve:
-    """One channel in one cell, replayed in business units through the frozen scales."""
+    """One channel in one cell, evaluated in business units with the fit's scales."""
 
     history: History
     parameters: Parameters
@@ -93,46 +93,51 @@ class Curve:
         """(draw, 1): this cell's return over the channel's."""
         return self.parameters.cell_multiple[:, self.channel, self.cell, None]
 
-    def effect(self, n_weeks: int, plus: np.ndarray | float = 0) -> np.ndarray:
+    def effect(self, n_weeks: int, bias: np.ndarray | float = 0) -> np.ndarray:
         """(draw, week) from the first week. Past the last knot's week, it holds its value."""
-        knots = (self.parameters.effect[:, self.channel] + plus) * self.multiple
+        knots = (self.parameters.effect[:, self.channel] + bias) * self.multiple
         basis = knot_basis(self.history.data.first_week, n_weeks)
         basis[knots.shape[1] - 1] = basis[knots.shape[1] - 1 :].sum(axis=0)
         return knots @ basis[: knots.shape[1]]
 
-    def worth(self, media: np.ndarray, frequency: np.ndarray | float) -> np.ndarray:
-        """(draw or 1, point): the media at the typical frequency that would do as much."""
+    def effective_media(self, media: np.ndarray, frequency: np.ndarray | float) -> np.ndarray:
+        """(draw or 1, point): the media with the same effect at the typical frequency."""
         if not self.history.has_frequency[self.channel]:
             return np.atleast_2d(media)
         half = self.parameters.frequency_half[:, self.channel, None]
         exponent = self.parameters.frequency_exponent[:, self.channel, None]
         return media * efficiency(frequency, half, exponent, np)
 
-    def carried(self, media: np.ndarray, frequency: np.ndarray | float = 1.0) -> np.ndarray:
+    def adstocked(self, media: np.ndarray, frequency: np.ndarray | float = 1.0) -> np.ndarray:
         """(max_lag_weeks + week,) media to its adstock (draw, week)."""
         (form, _), (retention, delay, _, _) = self._form_and_shape
-        worth, n_lags = plain(self.worth(media, frequency)), int(self.history.forms.n_lags)
-        return carry_draws(worth, form, n_lags, retention, delay)
+        effective, n_lags = (
+            kernel_array(self.effective_media(media, frequency)),
+            int(self.history.forms.n_lags),
+        )
+        return adstock_draws(effective, form, n_lags, retention, delay)
 
-    def saturated(self, carried: np.ndarray) -> np.ndarray:
+    def saturated(self, adstocked: np.ndarray) -> np.ndarray:
         """(draw, point): the target that adstocked spend brings, at a return of 1."""
         (_, form), (_, _, half, exponent) = self._form_and_shape
         typical = self.history.typical_spend[self.channel, self.cell]
-        return saturate_draws(plain(np.atleast_2d(carried)), form, half, exponent, typical)
+        return saturate_draws(kernel_array(np.atleast_2d(adstocked)), form, half, exponent, typical)
 
     def response(self, media: np.ndarray, frequency: np.ndarray | float = 1.0) -> np.ndarray:
         """(max_lag_weeks + week,) media to (draw, week), at a return of 1."""
-        return self.saturated(self.carried(media, frequency))
+        return self.saturated(self.adstocked(media, frequency))
 
-    def caused(self, plus: np.ndarray | float = 0) -> np.ndarray:
-        """(draw, week): what the recorded media brought, at the effect `plus` that much."""
-        caused = self.response(self.media, self.frequency)
-        caused *= self.effect(self.history.data.n_weeks, plus)
-        return caused
+    def contribution(self, bias: np.ndarray | float = 0) -> np.ndarray:
+        """(draw, week): the recorded media's contribution, with `bias` added to the effect."""
+        contribution = self.response(self.media, self.frequency)
+        contribution *= self.effect(self.history.data.n_weeks, bias)
+        return contribution
 
     @cached_property
     def _form_and_shape(self) -> tuple[np.ndarray, list[np.ndarray]]:
-        shape = [plain(values[:, self.channel]) for values in self.parameters.shapes]
+        shape = [
+            kernel_array(values[:, self.channel]) for values in self.parameters.shape_parameters
+        ]
         return self.history.forms.codes[self.channel], shape
 
 
@@ -147,9 +152,9 @@ def curves_of(history: History, parameters: Parameters) -> Iterator[Curve]:
 
 
 def ceilings(history: History, parameters: Parameters) -> np.ndarray:
-    """(draw, channel): the response to endless spend, over that to typical spend."""
+    """(draw, channel): the response at full saturation, over the response to typical spend."""
     by_channel = [
-        Curve(history, parameters, channel, 0).saturated(ENDLESS * typical) / typical
+        Curve(history, parameters, channel, 0).saturated(SATURATING_SPEND * typical) / typical
         for channel, typical in enumerate(history.typical_spend[:, :1])
     ]
     return np.hstack(by_channel)

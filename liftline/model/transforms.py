@@ -1,4 +1,4 @@
-"""What the sampler's graph and later replays share about spend, besides the kernels."""
+"""Array types and helpers that the sampler's graph and the results share."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 type Tensor = Any  # a NumPy array or a PyTensor variable
 
-WEEKS_THAT_SHOW_EARLIER_SPEND = 4
+LEAD_IN_SOURCE_WEEKS = 4
 
 
 class MediaArrays(NamedTuple):
@@ -28,18 +28,18 @@ class Forms(NamedTuple):
 def with_lead_in(spend: np.ndarray, max_lag_weeks: int) -> np.ndarray:
     """Prepend the weeks before the data began, which still carry over into it.
 
-    Zeros would make an always-on channel seem to ramp up. The least of the first few weeks keeps
-    such a channel running, and invents nothing for one that was dark.
+    Zeros would make an always-on channel seem to ramp up. The minimum of the first few weeks
+    keeps such a channel running, and adds nothing for one that was dark.
     """
-    level = spend[..., :WEEKS_THAT_SHOW_EARLIER_SPEND].min(axis=-1, keepdims=True)
+    level = spend[..., :LEAD_IN_SOURCE_WEEKS].min(axis=-1, keepdims=True)
     return np.concatenate([np.repeat(level, max_lag_weeks, axis=-1), spend], axis=-1)
 
 
-def plain(values: np.ndarray) -> np.ndarray:
-    """One kind of array, so that a kernel is compiled only once."""
+def kernel_array(values: np.ndarray) -> np.ndarray:
+    """Contiguous, writable doubles, so that each kernel is compiled for one signature only."""
     return np.require(values, float, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
-def log_normal(score: Tensor) -> Tensor:
+def standard_normal_logpdf(score: Tensor) -> Tensor:
     """A standard Normal's log density, up to a constant."""
     return -0.5 * score**2

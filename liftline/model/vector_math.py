@@ -1,6 +1,6 @@
 """A logarithm and an exponential that Numba can vectorise, good to about 1e-15.
 
-It calls the C library's one number at a time, which made a Hill exponent most of a fit's cost.
+NumPy's call the C library one number at a time, which made a Hill exponent most of a fit's cost.
 """
 
 from math import factorial, log

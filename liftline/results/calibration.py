@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from liftline.evidence.likelihood import conflict_z, log_factors, study_arrays
-from liftline.evidence.store import Weighed, weigh
+from liftline.evidence.store import WeightedStudy, weigh
 from liftline.evidence.study import Study
 from liftline.inference.fit import quick_state
 from liftline.model.state import State, effective_sample_size
@@ -18,7 +18,7 @@ from liftline.results.replay import lifts_by_row, replayed_lift
 from liftline.results.returns import recent_return
 from liftline.weeks import generator_for
 
-# Taking a study out by reweighting is sound only while the rest of the evidence outweighs it.
+# Removing a study by importance weighting is reliable only if the other evidence outweighs it.
 MIN_ESS_SHARE = 0.7
 MAX_PRECISION_SHARE = 0.3
 
@@ -26,10 +26,10 @@ MAX_PRECISION_SHARE = 0.3
 def calibration_effects_table(state: State, studies: Sequence[Study], seed: int) -> pd.DataFrame:
     """A row for each channel of each study that can be replayed."""
     state = state.resampled()
-    weighed = [weigh(study, state.history.data, state.history.model) for study in studies]
-    in_use = [entry for entry in weighed if entry.weight > 0]
+    weighted = [weigh(study, state.history.data, state.history.model) for study in studies]
+    in_use = [entry for entry in weighted if entry.weight > 0]
     rows = []
-    for entry in weighed:
+    for entry in weighted:
         if entry.can_replay:
             without = _state_without(state, entry, in_use, seed) if entry.weight > 0 else state
             rows += _effects(entry, without, state)
@@ -39,7 +39,10 @@ def calibration_effects_table(state: State, studies: Sequence[Study], seed: int)
     )
 
 
-def _state_without(state: State, entry: Weighed, in_use: list[Weighed], seed: int) -> State:
+def _state_without(
+    state: State, entry: WeightedStudy, in_use: list[WeightedStudy], seed: int
+) -> State:
+    """The leave-one-out posterior: by importance weighting where that is reliable, or a refit."""
     study = entry.study
     n_studies_of = Counter(change.channel for other in in_use for change in other.study.changes)
     leaves_others_unchanged = not study.shared_control and all(
@@ -59,7 +62,7 @@ def _state_without(state: State, entry: Weighed, in_use: list[Weighed], seed: in
     return quick_state(state.history, others, rng)
 
 
-def _effects(entry: Weighed, without: State, with_all: State) -> list[dict[str, Any]]:
+def _effects(entry: WeightedStudy, without: State, with_all: State) -> list[dict[str, Any]]:
     study = entry.study
     before, after = replayed_lift(without, study), replayed_lift(with_all, study)
     shared = {

@@ -44,15 +44,15 @@ def _components(
     history, parameters = state.history, state.parameters
     scale = history.scales.target[cell]
     terms, is_signed = history.terms(cell) * scale, history.signs != 0
-    # What moves with media and is not its effect is demand, which would have come anyway.
+    # The bias term is demand that moves with media, so it belongs to the baseline.
     baseline = explained * scale - coefficients[:, is_signed] @ terms.T[is_signed]
     baseline[:, history.data.seen(cell)] += level * scale
     if parameters.shared_time.size:
         baseline += parameters.shared_time * history.prior_scales.size[cell] * scale
     for channel in range(len(history.media)):
-        caused = state.curve(channel, cell).caused()
-        baseline -= caused
-        yield caused.T
+        contribution = state.curve(channel, cell).contribution()
+        baseline -= contribution
+        yield contribution.T
 
     waves = slice(LEVEL_TERMS.stop, LEVEL_TERMS.stop + 2 * history.model.harmonics)
     for control in range(waves.stop, terms.shape[1]):

@@ -21,15 +21,17 @@ def response_curves_table(state: State) -> pd.DataFrame:
         spend = data.spend[index]
         # The whole business's curve moves every cell's spend in step.
         grids = np.outer([*map(usual_peak, spend)], SPEND_GRID)
-        responses = (effects[:, index, None] * own for own in steady_responses(state, index, grids))
-        for (cell, draws), (_, grid), (_, seen) in zip(
+        responses = (
+            effects[:, index, None] * response for response in steady_responses(state, index, grids)
+        )
+        for (cell, draws), (_, grid), (_, observed) in zip(
             with_whole_business(data.cells, responses),
             with_whole_business(data.cells, grids),
             with_whole_business(data.cells, spend),
             strict=True,
         ):
             frame = pd.DataFrame({"channel": channel, "cell": cell, "weekly_spend": grid})
-            in_range = (seen.min() <= grid) & (grid <= seen.max())
+            in_range = (observed.min() <= grid) & (grid <= observed.max())
             frames.append(frame.assign(**summarise(draws), in_observed_range=in_range))
     # Where a channel never ran, its curve is the one point of no spend.
     return pd.concat(frames).drop_duplicates(["channel", "cell", "weekly_spend"])
@@ -37,7 +39,9 @@ def response_curves_table(state: State) -> pd.DataFrame:
 
 def steady_responses(state: State, channel: int, levels: np.ndarray) -> Iterator[np.ndarray]:
     """Each cell's (draw, level) at its weekly spend `levels` (cell, level), for an effect of 1."""
-    bought, frequency = state.history.buying(channel)
+    media_per_spend, frequency = state.history.recent_delivery(channel)
     for cell, spend in enumerate(levels):
         curve = state.curve(channel, cell)
-        yield curve.multiple * curve.saturated(curve.worth(bought[cell] * spend, frequency[cell]))
+        yield curve.multiple * curve.saturated(
+            curve.effective_media(media_per_spend[cell] * spend, frequency[cell])
+        )

@@ -18,15 +18,16 @@ def best_frequency_table(state: State) -> pd.DataFrame:
     """Over the last year, with the same impressions and spend, at frequencies that were seen."""
     state = state.resampled(RETURN_DRAWS)
     data, rows = state.history.data, []
-    for name, seen in data.of_role("frequency").items():
+    for name, observed in data.of_role("frequency").items():
         channel = data.channels.index(name)
         impressions = data.series["exposure", name][:, -WEEKS_PER_YEAR:].sum()
         if not (impressions and data.spend[channel, :, -WEEKS_PER_YEAR:].any()):
             continue
-        options = np.geomspace(seen[seen > 0].min(), seen.max(), N_FREQUENCIES)
-        best = options[_merit(state, channel, options).argmax()]
+        options = np.geomspace(observed[observed > 0].min(), observed.max(), N_FREQUENCIES)
+        best = options[_relative_return(state, channel, options).argmax()]
         today, at_best = (
-            recent_return(one, channel, WEEKS_PER_YEAR) for one in (state, _at(state, name, best))
+            recent_return(one, channel, WEEKS_PER_YEAR)
+            for one in (state, _with_frequency(state, name, best))
         )
         mean, lower, upper = summarise(at_best).values()
         rows.append(
@@ -44,15 +45,16 @@ def best_frequency_table(state: State) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _merit(state: State, channel: int, frequencies: np.ndarray) -> np.ndarray:
+def _relative_return(state: State, channel: int, frequencies: np.ndarray) -> np.ndarray:
     """The mean return on a typical week at each of them, up to a factor."""
     history, curve = state.history, state.curve(channel, 0)
     relative = frequencies / history.prior_scales.typical_frequency[channel]
-    worth = curve.worth(history.typical_spend[channel, :1], relative)
-    return state.current_effect[:, channel] @ curve.saturated(worth)
+    effective = curve.effective_media(history.typical_spend[channel, :1], relative)
+    return state.current_effect[:, channel] @ curve.saturated(effective)
 
 
-def _at(state: State, name: str, frequency: float) -> State:
+def _with_frequency(state: State, name: str, frequency: float) -> State:
+    """The state as if the last year's impressions had been delivered at `frequency`."""
     data = state.history.data
     changed = data.series["frequency", name].copy()
     changed[:, -WEEKS_PER_YEAR:] = frequency

@@ -26,11 +26,11 @@ def levels_of(control: str, control_names: Sequence[str]) -> dict[str, str]:
 
 
 def usual_future(data: Dataset, reference: np.ndarray, n_weeks: int) -> Dataset:
-    """`data` with `n_weeks` more, whose target means nothing.
+    """`data` extended by `n_weeks` of default inputs. The target of those weeks is a placeholder.
 
-    Spend repeats `reference` (channel, cell, week). A flag, weekly or daily, repeats last year as a
-    holiday does, unless it switched just once. A text control does if any of its levels has come
-    round again. Any other control holds its last value.
+    Spend repeats `reference` (channel, cell, week). A 0/1 control, weekly or daily, repeats last
+    year as a holiday does, unless it switched only once. So does a text control if any of its
+    levels has recurred. Any other control holds its last value.
     """
     longer, ahead = data.head(data.n_weeks + n_weeks), np.arange(n_weeks)
     longer.spend[..., data.n_weeks :] = reference[..., ahead % reference.shape[-1]]
@@ -47,37 +47,43 @@ def usual_future(data: Dataset, reference: np.ndarray, n_weeks: int) -> Dataset:
 
 
 def with_given(usual: Dataset, given: pd.DataFrame, n_weeks: int) -> Dataset:
-    """A cell's own figure comes first. The other cells share what is left of a total of spend."""
-    spend, controls = usual.spend.copy(), usual.controls.copy()
-    own, whole = _laid_out(usual, given, usual.control_names, n_weeks)
-    own = np.where(np.isnan(own), whole, own)
-    np.copyto(controls[..., -n_weeks:], own, where=~np.isnan(own))
+    """Put the `given` values into the last `n_weeks`.
 
-    own, whole = _laid_out(usual, given, usual.channels, n_weeks)
-    weights = np.isnan(own) * 1.0
+    A cell's own figure comes first. The other cells share what is left of a total of spend.
+    """
+    spend, controls = usual.spend.copy(), usual.controls.copy()
+    by_cell, whole = _as_arrays(usual, given, usual.control_names, n_weeks)
+    by_cell = np.where(np.isnan(by_cell), whole, by_cell)
+    np.copyto(controls[..., -n_weeks:], by_cell, where=~np.isnan(by_cell))
+
+    by_cell, whole = _as_arrays(usual, given, usual.channels, n_weeks)
+    weights = np.isnan(by_cell) * 1.0
     for weeks in (slice(None), slice(-n_weeks, None)):  # the usual split, or else the past one
-        split = np.isnan(own) * usual.spend[..., weeks].sum(axis=-1, keepdims=True)
+        split = np.isnan(by_cell) * usual.spend[..., weeks].sum(axis=-1, keepdims=True)
         weights = np.where(split.any(axis=1, keepdims=True), split, weights)
-    left = (whole - np.nansum(own, axis=1, keepdims=True)).clip(0)
+    left = (whole - np.nansum(by_cell, axis=1, keepdims=True)).clip(0)
     shares = weights / weights.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    own = np.where(np.isnan(own), left * shares, own)
-    np.copyto(spend[..., -n_weeks:], own, where=~np.isnan(own))
+    by_cell = np.where(np.isnan(by_cell), left * shares, by_cell)
+    np.copyto(spend[..., -n_weeks:], by_cell, where=~np.isnan(by_cell))
     return replace(usual, spend=spend, controls=controls)
 
 
 def origins(usual: Dataset, given: pd.DataFrame, n_weeks: int) -> list[str]:
-    """Where the inputs of each of the last `n_weeks` came from, other than the calendar's."""
+    """Where the inputs of each of the last `n_weeks` came from: `file`, `usual` or `mixed`."""
     names = (*usual.channels, *usual.control_names)
     is_dated, is_given = (
-        ~np.isnan(own) | ~np.isnan(whole)
+        ~np.isnan(given_here) | ~np.isnan(whole)
         for origin in (CALENDAR, FILE)
-        for own, whole in [_laid_out(usual, given, names, n_weeks, origin)]
+        for given_here, whole in [_as_arrays(usual, given, names, n_weeks, origin)]
     )
     by_week = zip((is_given | is_dated).T, is_given.T, strict=True)
-    return ["file" if known.all() else "mixed" if own.any() else "usual" for known, own in by_week]
+    return [
+        "file" if known.all() else "mixed" if given_here.any() else "usual"
+        for known, given_here in by_week
+    ]
 
 
-def _laid_out(
+def _as_arrays(
     usual: Dataset, given: pd.DataFrame, names: Sequence[str], n_weeks: int, origin: str = ""
 ) -> tuple[np.ndarray, np.ndarray]:
     """(variable, cell, week) of what is given by cell, and (variable, 1, week) of the rest."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from liftline.evidence.likelihood import StudyArrays, expected_lift, study_arrays
-from liftline.evidence.store import Weighed
+from liftline.evidence.store import WeightedStudy
 from liftline.evidence.study import Study
 from liftline.model.history import History
 from liftline.model.parameters import Parameters
@@ -27,5 +27,5 @@ def lifts_by_row(arrays: StudyArrays, parameters: Parameters, history: History) 
 
 def replayed_lift(state: State, study: Study) -> np.ndarray:
     """(draw,) in the target's units, for a state whose draws weigh the same."""
-    arrays = study_arrays([Weighed(study, 1.0)], state.history)
+    arrays = study_arrays([WeightedStudy(study, 1.0)], state.history)
     return lifts_by_row(arrays, state.parameters, state.history).sum(axis=1) * study.se

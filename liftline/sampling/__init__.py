@@ -1,1 +1,4 @@
-"""Compiling a model and running NUTS on it. Only this package knows nutpie."""
+"""Compiles a log density and runs NUTS on it, whatever the model. Only this package knows nutpie.
+
+Describe the model with the types in `interface`, then call `run.run_nuts`.
+"""

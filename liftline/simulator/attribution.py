@@ -40,7 +40,7 @@ class PlatformWorld:
     return_swing: float = 0.0  # SD of its log, which moves over months
     bias_mean: float = 1.5  # in units of return
     bias_reversion: float = 0.1  # Ornstein-Uhlenbeck rate, a week
-    bias_volatility: float = 0.5  # a root week
+    bias_volatility: float = 0.5  # per square root of a week
     slow_spend: float = 0.0  # the size of a cycle that spend and bias share, in logs of spend
     demand_chasing: float = 0.0  # how far spend and claims both rise with hidden demand, likewise
     last_week: date = date(2025, 12, 22)
@@ -60,9 +60,13 @@ def simulate_platform(
     cycle = np.sin(2 * np.pi * (np.arange(n_weeks) / rng.uniform(60, 90) + rng.random()))
     shared = world.slow_spend * cycle + world.demand_chasing * persistent_noise(n_weeks, 0.5, rng)
     spend = USUAL_SPEND * np.exp(0.2 * persistent_noise(n_weeks, 0.5, rng) + shared)
-    true_return = world.true_return * np.exp(world.return_swing * _settled(n_weeks, 0.95, rng))
+    true_return = world.true_return * np.exp(
+        world.return_swing * _stationary_noise(n_weeks, 0.95, rng)
+    )
     bias_sd = world.bias_volatility / np.sqrt(2 * world.bias_reversion)
-    bias = world.bias_mean + bias_sd * _settled(n_weeks, np.exp(-world.bias_reversion), rng)
+    bias = world.bias_mean + bias_sd * _stationary_noise(
+        n_weeks, np.exp(-world.bias_reversion), rng
+    )
     claimed = spend * np.maximum(true_return + bias, LEAST_REPORTED_RETURN) * np.exp(shared)
     first_week = world.last_week - (n_weeks - 1) * WEEK
     caused, running, gap = true_return * spend, np.ones(n_weeks), 1 / world.tests_per_week
@@ -127,7 +131,7 @@ def with_platform(
         )
 
     claimed = caused[WEEKS_BEFORE_DATA:][: len(weeks)] * OVERSTATEMENT
-    claimed *= np.exp(0.15 * _settled(len(weeks), 0.98, rng))
+    claimed *= np.exp(0.15 * _stationary_noise(len(weeks), 0.98, rng))
     claimed[weeks >= tracking_change] *= TRACKING_KEPT
     conversions = {f"{channel}_conversions": rng.poisson(claimed / VALUE_PER_CONVERSION)}
     experiments = pd.concat([advertiser.experiments, pd.DataFrame(rows)]).sort_values("start")
@@ -136,6 +140,6 @@ def with_platform(
     )
 
 
-def _settled(n_weeks: int, persistence: float, rng: np.random.Generator) -> np.ndarray:
-    """Unit variance from the first week on."""
+def _stationary_noise(n_weeks: int, persistence: float, rng: np.random.Generator) -> np.ndarray:
+    """An autoregression after a burn-in, so that it has unit variance from the first week."""
     return persistent_noise(n_weeks + 100, persistence, rng)[100:]

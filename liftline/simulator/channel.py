@@ -32,7 +32,7 @@ class TrueChannel:
         return self.ceiling * self.saturation(spend)
 
     def last_weeks(self, n_weeks: int) -> tuple[float, float]:
-        """The revenue that their spend caused, its later carry-over included, and that spend."""
+        """The revenue that the last weeks' spend caused, carry-over included, and that spend."""
         without = self.spend.copy()
         without[-TAIL_WEEKS - n_weeks :] = 0
         caused = self.response(self.spend) - self.response(without)
@@ -44,8 +44,8 @@ class TrueChannel:
             w for w in range(earliest, len(self.spend)) if self.spend[w : w + n_weeks].all()
         )
 
-    def saturation(self, carried: np.ndarray | float) -> np.ndarray:
-        return -np.expm1(-((carried / self.saturation_spend) ** self.shape))
+    def saturation(self, adstocked: np.ndarray | float) -> np.ndarray:
+        return -np.expm1(-((adstocked / self.saturation_spend) ** self.shape))
 
 
 def persistent_noise(n_weeks: int, persistence: float, rng: np.random.Generator) -> np.ndarray:

@@ -6,6 +6,7 @@ Spend chases both a national demand and each market's own, and the data records 
 
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,12 @@ class Markets:
     national: int = 0  # channels, from the last, that are bought and recorded only in total
 
 
+class _Market(NamedTuple):
+    size: float  # its share of the population
+    chasing: np.ndarray  # (week,) log spend that follows its own demand
+    spread: float  # SD of its log returns about the channel's
+
+
 @dataclass(frozen=True)
 class PanelAdvertiser:
     weekly: pd.DataFrame  # a row a week and `geo`
@@ -77,13 +84,15 @@ def simulate_panel(world: World, markets: Markets, rng: np.random.Generator) -> 
     population = rng.lognormal(0, 0.6, markets.n_cells)
     sizes = {f"geo_{n + 1:03}": size for n, size in enumerate(population / population.sum())}
     own_demand = {cell: persistent_noise(n_weeks, 0.7, rng) for cell in sizes}
+    by_cell = {
+        cell: _Market(size, 0.1 * world.demand_chasing * own_demand[cell], markets.spread)
+        for cell, size in sizes.items()
+    }
     national = names[len(names) - markets.national :]
     truth = {
         name: {
-            cell: _in_market(
-                true, size, None if name in national else own_demand[cell], world, markets, rng
-            )
-            for cell, size in sizes.items()
+            cell: _in_market(true, market, name in national, rng)
+            for cell, market in by_cell.items()
         }
         for name, true in zip(names, simulate_channels(world, demand + season, rng), strict=True)
     }
@@ -116,22 +125,18 @@ def simulate_panel(world: World, markets: Markets, rng: np.random.Generator) -> 
 
 
 def _in_market(
-    true: TrueChannel,
-    size: float,
-    demand: np.ndarray | None,
-    world: World,
-    markets: Markets,
-    rng: np.random.Generator,
+    true: TrueChannel, market: _Market, is_national: bool, rng: np.random.Generator
 ) -> TrueChannel:
-    """A national channel, which has no `demand` of the market's to follow, is spent per head."""
+    """A national channel is spent per head; a local one also follows the market's demand."""
+    size, chasing, spread = market
     spend = size * true.spend
-    if demand is not None:
-        swings = 0.3 * persistent_noise(len(demand), 0.5, rng) + 0.1 * world.demand_chasing * demand
+    if not is_national:
+        swings = 0.3 * persistent_noise(len(chasing), 0.5, rng) + chasing
         spend *= rng.lognormal(0, 0.2) * np.exp(np.pad(swings, (0, TAIL_WEEKS)))
     return replace(
         true,
         spend=spend,
-        ceiling=size * true.ceiling * rng.lognormal(0, markets.spread),
+        ceiling=size * true.ceiling * rng.lognormal(0, spread),
         saturation_spend=size * true.saturation_spend * rng.lognormal(0, 0.15),
     )
 

@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 from liftline.attribution.anchors import Anchors, sort_holdouts
+from liftline.attribution.baselines import naive_return, static_multiplier
 from liftline.attribution.cadence import bandwidth_of, forecast_variance
 from liftline.attribution.folds import choose
 from liftline.attribution.process import LEVEL_SD, Process
-from liftline.attribution.rivals import naive_return, static_multiplier
 from liftline.attribution.sequential import filter_anchors
 from liftline.config.attribution import Attribution
 from tests.attribution.helpers import REPORTED, calibrated, holdout, steady

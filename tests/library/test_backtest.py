@@ -79,7 +79,7 @@ def test_nothing_after_its_origin_reaches_a_fold(folds, tmp_path):
 
 def test_folds_and_fits_are_reused_only_while_their_inputs_stand(folds, fit_cache, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(target, "side_fit", lambda *_: pytest.fail("refitted"))
+        patch.setattr(target, "backtest_fit", lambda *_: pytest.fail("refitted"))
         last_week = folds[folds["date"] < DATA.last_week]
         again = backtest_folds(DATA, STUDIES, SETTINGS, last_week, fit_cache)
         pd.testing.assert_frame_equal(again, folds, check_exact=True)
@@ -108,7 +108,7 @@ def test_studies_are_held_out_in_the_order_that_they_became_known(monkeypatch):
     scores = experiment_scores(folds).set_index("model")
     assert scores["elpd_difference"]["uncalibrated"] < -1
 
-    monkeypatch.setattr(experiments, "side_fit", lambda *_: pytest.fail("refitted"))
+    monkeypatch.setattr(experiments, "backtest_fit", lambda *_: pytest.fail("refitted"))
     pd.testing.assert_frame_equal(experiment_folds(DATA, [repeat, first], SETTINGS, folds), folds)
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from liftline.config.plan import Plan
 from liftline.decisions.advice import Advice
-from liftline.decisions.budget import worst_mean
+from liftline.decisions.cautious import worst_mean
 from liftline.decisions.comparison import evaluation_tables
 from liftline.decisions.information import evpi
 from liftline.decisions.plan import budget_problem
@@ -42,7 +42,7 @@ def is_feasible(problem, plans):
     return within.all(axis=-1) & (least - slack <= group) & (group <= most + slack) & on_budget
 
 
-def rivals(problem):
+def alternatives(problem):
     """Current spend, and every feasible plan on a grid."""
     n_free = 3 if problem.budget is None else 2
     axes = np.linspace(problem.lower, problem.upper, 60 // n_free, axis=-1)[:n_free]
@@ -57,9 +57,11 @@ def test_the_plan_is_feasible_and_as_good_as_brute_force(seed, question):
     problem = random_problem(seed, **question)
     assert is_feasible(problem, problem.best_plan())
     assert is_feasible(problem, problem.draw_optima).all()
-    worth, scale = problem.worth_of_each(rivals(problem)), problem.current.sum()
-    assert problem.worth(problem.best_plan()).mean() >= worth.mean(axis=0).max() - 1e-6 * scale
-    assert (problem.worth(problem.draw_optima) >= worth.max(axis=1) - 5e-3 * scale).all()
+    worth, scale = problem.net_response_of_each(alternatives(problem)), problem.current.sum()
+    assert (
+        problem.net_response(problem.best_plan()).mean() >= worth.mean(axis=0).max() - 1e-6 * scale
+    )
+    assert (problem.net_response(problem.draw_optima) >= worth.max(axis=1) - 5e-3 * scale).all()
 
 
 @settings(max_examples=15)
@@ -67,7 +69,7 @@ def test_the_plan_is_feasible_and_as_good_as_brute_force(seed, question):
 def test_the_cautious_plan_is_feasible_and_as_good_as_brute_force(seed, question):
     problem = random_problem(seed, cautious=True, **question)
     assert is_feasible(problem, problem.best_plan())
-    worth = problem.worth_of_each(np.vstack([problem.best_plan(), rivals(problem)]))
+    worth = problem.net_response_of_each(np.vstack([problem.best_plan(), alternatives(problem)]))
     ours, *others = (worst_mean(gain, 0.2) for gain in (worth - worth[:, [1]]).T)
     assert ours >= max(others) - 1e-3 * problem.current.sum()
     assert ours >= -1e-9

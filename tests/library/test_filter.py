@@ -1,6 +1,7 @@
 """The weekly update, the rule that replaces it with a refit, and its audit."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ from scipy.stats import norm
 from liftline.backtest.target import backtest_folds
 from liftline.config.model import ModelSettings
 from liftline.diagnostics.gap_audit import audit_passed, errors_finding, gap_audit_table
+from liftline.evidence.study import Change, Study
 from liftline.filter.advance import advance
 from liftline.filter.drift_rate import history_for
-from liftline.filter.triggers import WeeklyFit, triggers_of
+from liftline.filter.triggers import WeeklyFit, studies_fingerprint, triggers_of
 from liftline.filter.update import absorb_week, ancestral_ess
 from liftline.model.drift import weeks_past_knot
 from liftline.model.forecast import forecast
@@ -139,11 +141,11 @@ def test_a_collapse_or_a_request_brings_a_refit(refitted):
 
 def test_the_chosen_drift_rate_follows_the_data():
     halving = np.where(np.arange(90) < 60, 8, 3) * RESPONSE[0]
-    steady, moving = (
+    steady, is_sampled = (
         history_for(dataset(SPEND[:1], NOISE + media), [], ModelSettings(drift_rate="chosen"), 0)
         for media in (8 * RESPONSE[0], halving)
     )
-    assert steady.model.drift_rate <= 0.015 < moving.model.drift_rate
+    assert steady.model.drift_rate <= 0.015 < is_sampled.model.drift_rate
 
 
 def test_the_audit_fails_when_drift_is_fixed_too_small(refitted):
@@ -181,3 +183,41 @@ def test_what_changed_names_its_cause():
     assert row.cause == "restated_data"
     assert what_changed_table(now, last_week, {"triggers": None})["cause"].item() == "new_week"
     assert what_changed_table(now, None, {"triggers": None})["previous_roas"].isna().all()
+
+
+HOLDOUT = Study(
+    id="tv-spring",
+    kind="holdout",
+    changes=(Change("tv", -500.0, 500.0),),
+    start=date(2025, 3, 3),
+    end=date(2025, 3, 30),
+    reported_on=date(2025, 4, 14),
+    lift=4200.5,
+    se=310.0,
+    cooldown_weeks=2,
+)
+
+
+def test_studies_keep_the_fingerprints_that_format_2_stored():
+    """The digests were computed by the code that released that format."""
+    contrast = replace(
+        HOLDOUT,
+        id="Zoë's shift",
+        kind="contrast",
+        changes=(Change("search", 250.0), Change("tv", -250.0)),
+        cells=("north/acme", "south/acme"),
+    )
+    assert studies_fingerprint([HOLDOUT]) == "53ae16f2455309f1"
+    assert studies_fingerprint([replace(HOLDOUT, cells=("north",))]) == "9e8070d1401b694e"
+    assert studies_fingerprint([contrast]) == "8f403fdedea3b0dd"
+    assert studies_fingerprint([HOLDOUT, contrast]) == "10f1acda11a2f038"
+
+
+def test_a_new_field_changes_the_fingerprint_only_of_studies_that_use_it():
+    @dataclass(frozen=True)
+    class Later(Study):
+        vendor: str | None = None
+
+    stored = studies_fingerprint([HOLDOUT])
+    assert studies_fingerprint([Later(**vars(HOLDOUT))]) == stored
+    assert studies_fingerprint([Later(**vars(HOLDOUT), vendor="acme")]) != stored

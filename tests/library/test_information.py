@@ -11,9 +11,9 @@ from scipy.stats import norm
 
 from liftline.config.plan import Designs, Plan
 from liftline.decisions.advice import Advice
-from liftline.decisions.designs import Trials
+from liftline.decisions.designs import CandidateTests
 from liftline.decisions.experiments import Precision
-from liftline.decisions.information import Futures, channel_evpi, evpi, evsi
+from liftline.decisions.information import Preposterior, channel_evpi, evpi, evsi
 from liftline.decisions.plan import budget_problem
 from liftline.report.decisions import next_test_verdict
 from liftline.results.replay import replayed_lift
@@ -104,11 +104,11 @@ def test_a_second_test_of_one_question_adds_only_its_precision():
     def worth(precision):
         return 25 * np.sqrt(2 / np.pi) * 0.5 / np.sqrt(0.5**2 + 1 / precision)
 
-    futures = Futures.untested(advice_for(doubtful_state()).problem)
-    futures, first = futures.with_test(0.5 * NORMAL, se=1)
-    _, second = futures.with_test(0.5 * NORMAL, se=0.5)
+    outcomes = Preposterior.untested(advice_for(doubtful_state()).problem)
+    outcomes, first = outcomes.with_test(0.5 * NORMAL, se=1)
+    _, second = outcomes.with_test(0.5 * NORMAL, se=0.5)
     assert first == pytest.approx(worth(1), rel=0.02)
-    assert second == pytest.approx(worth(1 + 4) - worth(1), rel=0.15)  # 96 futures
+    assert second == pytest.approx(worth(1 + 4) - worth(1), rel=0.15)  # 96 outcomes
 
 
 @pytest.mark.parametrize(
@@ -138,10 +138,12 @@ def test_a_design_measures_what_the_model_would_later_replay():
     problem = budget_problem(
         state, Plan(channels={"a": {"min": 100}, "b": {"min": 100}}, bounds=1, extrapolate=True)
     )
-    trials = Trials(problem, Designs(kinds=["holdout", "up", "contrast"], weeks=4, sizes=0.5))
-    designs = list(trials.designs(np.ones(2)))
+    tests = CandidateTests(
+        problem, Designs(kinds=["holdout", "up", "contrast"], weeks=4, sizes=0.5)
+    )
+    designs = list(tests.designs(np.ones(2)))
     assert len(designs) == 5
-    for design, lifts in zip(designs, trials.lifts(designs)[0].T, strict=True):
+    for design, lifts in zip(designs, tests.lifts(designs)[0].T, strict=True):
         arms = [
             {"channel": "ab"[arm.channel], "spend": 100, "spend_change": 100 * arm.change}
             for arm in design.arms
@@ -177,8 +179,8 @@ def test_evsi_lies_between_nil_and_evpi_and_grows_with_precision(seed):
 
 def test_evsi_of_a_real_fit_agrees_with_nested_sampling(fitted):
     problem = budget_problem(fitted[0], Plan())
-    trials = Trials(problem, Designs(kinds="holdout", weeks=4))
-    lifts = trials.lifts(list(trials.designs(np.ones(4))))[0]
+    tests = CandidateTests(problem, Designs(kinds="holdout", weeks=4))
+    lifts = tests.lifts(list(tests.designs(np.ones(4))))[0]
     se, rng = lifts.std(axis=0), np.random.default_rng(0)
     nested = []
     for lift, error in zip(lifts.T, se, strict=True):

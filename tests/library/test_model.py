@@ -11,15 +11,16 @@ from scipy import stats
 
 from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
-from liftline.inference.compiled import compiled_model
 from liftline.inference.coordinates import parameters_from
 from liftline.inference.design import design_of
+from liftline.inference.fit import density_of
 from liftline.model.baseline import Baseline, rotated_variance
 from liftline.model.drift import extend_knots, knot_basis
 from liftline.model.forecast import forecast
 from liftline.model.history import History
 from liftline.model.scales import Scales
 from liftline.model.vector_math import vector_exp, vector_log
+from liftline.sampling.nuts import nutpie_model
 from tests.helpers import MONDAY, dataset, day, known_state, lift_of, state_of, study
 
 OWN_CHOICES = {
@@ -53,8 +54,8 @@ def plain_share(saturation, spend, half, exponent):
 @given(st.floats(0.01, 0.99), st.floats(0.1, 8))
 def test_adstock_spreads_spend_without_changing_its_total(adstock, retention, delay):
     state = known_state(dataset(np.ones(9)), 1, retention, delay=delay, adstock=adstock)
-    carried = state.curve(0, 0).carried(np.pad([5.0], 12))[0]
-    np.testing.assert_allclose(carried, 5 * plain_weights(adstock, retention, delay), atol=1e-12)
+    adstocked = state.curve(0, 0).adstocked(np.pad([5.0], 12))[0]
+    np.testing.assert_allclose(adstocked, 5 * plain_weights(adstock, retention, delay), atol=1e-12)
 
 
 @pytest.mark.parametrize("saturation", ["hill", "logistic"])
@@ -133,8 +134,8 @@ def plain_density(history, design, tested, position):
     """The model as the docs state it, with dense matrices and a numerical Jacobian."""
     model, priors, data = history.model, history.priors, history.data
     names = ["strength", "split"] if model.bias else ["strength"]
-    everything = np.zeros((1, len(design.moving())))
-    everything[0, design.moving()] = position
+    everything = np.zeros((1, len(design.is_sampled())))
+    everything[0, design.is_sampled()] = position
     free = design.split(everything)
 
     def coordinates(**changed):
@@ -150,11 +151,11 @@ def plain_density(history, design, tested, position):
 
     residual, log_returns = data.target[0].copy(), base[0].copy()
     for j, (spend, own) in enumerate(zip(data.spend[:, 0], history.channel_models, strict=True)):
-        retention, delay, half, exponent = (values[0, j] for values in parameters.shapes)
+        retention, delay, half, exponent = (values[0, j] for values in parameters.shape_parameters)
         typical, weights = np.median(spend[spend > 0]), plain_weights(own.adstock, retention, delay)
-        carried = np.convolve(np.r_[[spend[:4].min()] * 12, spend], weights, "valid")
+        adstocked = np.convolve(np.r_[[spend[:4].min()] * 12, spend], weights, "valid")
         ceiling = 1 / plain_share(own.saturation, 1, half, exponent)
-        shape = ceiling * plain_share(own.saturation, carried / typical, half, exponent)
+        shape = ceiling * plain_share(own.saturation, adstocked / typical, half, exponent)
         effect = parameters.effect[0, j] @ history.basis
         residual -= (effect + parameters.bias[0, j]) * typical * shape
         log_returns[j] += np.log(ceiling) if own.prior.coefficient else 0
@@ -176,7 +177,7 @@ def test_compiled_density_and_gradient_match_the_plain_model(model):
     row = {"channel": "b", "spend_change": 30, "lift": 150, "se": 20, "credibility": 0.6}
     tested = weigh(study(40, 4, cooldown_weeks=2, **row), history.data, model)
     design = design_of(history, [tested])
-    compiled = compiled_model(design)
+    compiled = nutpie_model(density_of(design))
     positions = np.random.default_rng(2).normal(size=(4, compiled.n_dim))
 
     def plain(position):
@@ -221,8 +222,8 @@ def test_one_step_forecasts_match_dense_conditioning():
     longer = awkward_history(ModelSettings()).data
     state = known_state(longer.head(50), [0, 0])
     predicted = forecast(state, longer, np.random.default_rng(0))
-    *_, (eve, density) = predicted.unfolding(longer.target[:, 50:])
-    mean, variance = eve.mean, eve.own_variance
+    *_, (before, _, density) = predicted.steps(longer.target[:, 50:])
+    mean, variance = before.mean, before.own_variance
 
     terms, prior = (
         replace(state.history, data=longer).terms(0),

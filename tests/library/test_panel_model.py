@@ -10,12 +10,12 @@ from scipy.linalg import block_diag
 from liftline.config.model import ModelSettings
 from liftline.evidence.store import weigh
 from liftline.filter.update import absorb_week
-from liftline.inference.compiled import compiled_model
-from liftline.inference.coordinates import PRIOR_ON_WHAT_THEY_BECOME
+from liftline.inference.coordinates import PRIOR_ON_TRANSFORMED
 from liftline.inference.design import design_of
-from liftline.inference.fit import parameters_at
+from liftline.inference.fit import density_of, parameters_at
 from liftline.model.forecast import forecast
 from liftline.model.history import History
+from liftline.sampling.nuts import nutpie_model
 from tests.helpers import known_state, lift_of, panel_dataset, state_of, study
 from tests.library.test_model import dense_covariance, evaluate, plain_share, plain_weights
 
@@ -52,7 +52,7 @@ def plain_explained(history, parameters):
     """(cell, week) in business units."""
     total = np.zeros(DATA.target.shape)
     for j, cell in np.ndindex(3, 3):
-        retention, delay, half, exponent = (values[0, j] for values in parameters.shapes)
+        retention, delay, half, exponent = (values[0, j] for values in parameters.shape_parameters)
         units = DATA.media[j, cell]
         media = np.r_[[units[:4].min()] * 12, units] * history.prior_scales.unit_cost[j]
         if j == 1:
@@ -61,9 +61,9 @@ def plain_explained(history, parameters):
             bend = usual * parameters.frequency_half[0, 1], parameters.frequency_exponent[0, 1]
             per_impression = plain_share("hill", seen, *bend) / seen
             media[12:] *= per_impression / (plain_share("hill", usual, *bend) / usual)
-        carried = np.convolve(media, plain_weights("geometric", retention, delay), "valid")
+        adstocked = np.convolve(media, plain_weights("geometric", retention, delay), "valid")
         typical = history.typical_spend[j, cell]
-        shape = plain_share("hill", carried / typical, half, exponent)
+        shape = plain_share("hill", adstocked / typical, half, exponent)
         shape /= plain_share("hill", 1, half, exponent)
         apparent = parameters.effect[0, j] @ history.basis + parameters.bias[0, j]
         total[cell] += apparent * parameters.cell_multiple[0, j, cell] * typical * shape
@@ -73,12 +73,12 @@ def plain_explained(history, parameters):
 
 def plain_density(history, design, tested, position):
     """The model as the docs state it, in its own parameters, with a numerical Jacobian."""
-    priors, moving = history.priors, design.moving()
-    everything = np.zeros(len(moving))
-    everything[moving] = position
-    index = design.split(np.arange(len(moving)))
-    bent = np.concatenate([index[name].ravel() for name in PRIOR_ON_WHAT_THEY_BECOME])
-    nudged = np.vstack([everything, everything + 1e-6 * np.eye(len(moving))[bent]])
+    priors, is_sampled = history.priors, design.is_sampled()
+    everything = np.zeros(len(is_sampled))
+    everything[is_sampled] = position
+    index = design.split(np.arange(len(is_sampled)))
+    bent = np.concatenate([index[name].ravel() for name in PRIOR_ON_TRANSFORMED])
+    nudged = np.vstack([everything, everything + 1e-6 * np.eye(len(is_sampled))[bent]])
     draws, _ = parameters_at(nudged, design, history)
     parameters = draws._make(values[:1] for values in draws)
 
@@ -129,7 +129,7 @@ def test_compiled_density_and_gradient_match_the_plain_model():
     row = {"channel": "b", "spend_change": 30, "lift": 150, "se": 20, "cells": "x; z"}
     tested = weigh(study(20, 4, cooldown_weeks=2, **row), DATA, MODEL)
     design = design_of(history, [tested])
-    compiled, rng = compiled_model(design), np.random.default_rng(2)
+    compiled, rng = nutpie_model(density_of(design)), np.random.default_rng(2)
     positions = 0.7 * rng.normal(size=(5, compiled.n_dim))
     plain = [plain_density(history, design, tested, x) for x in positions]
     # Equal up to a constant, and to the single precision in which the residual is rotated.

@@ -21,7 +21,7 @@ from liftline.results.curves import response_curves_table
 from liftline.results.forecast import forecast_table
 from liftline.results.frequency import best_frequency_table
 from liftline.results.future import usual_future
-from liftline.results.returns import returns_tables
+from liftline.results.returns import mean_returns, returns_tables
 from liftline.storage.posterior import load_state, save_state
 from tests.helpers import known_state, panel_dataset, settings_with, study
 
@@ -259,3 +259,14 @@ def test_unknown_names_are_refused(settings, cells, message):
     tested = study(1, spend_change=1, cells=cells)
     with pytest.raises(InputError, match=message):
         refuse_unknown_names(settings_with(**settings), [tested], ["north/acme"], ["price"])
+
+
+def test_the_gates_mean_returns_are_those_of_the_table():
+    rng = np.random.default_rng(0)
+    spend = rng.gamma(4, 25, (2, 2, 60))
+    spend[1, :, -13:] = 0  # no return in the last quarter
+    arrays = {("spend", "a"): spend[0], ("spend", "b"): spend[1]}
+    data = panel_dataset(arrays | {("target", "revenue"): 1000 + spend.sum(0)}, starts=(0, 0))
+    state = known_state(data, rng.lognormal(size=(50, 2)), retention=0.5, half_saturation=1.0)
+    table = returns_tables(state)[0].query("cell == 'all'")
+    np.testing.assert_array_equal(mean_returns(state).ravel(), table["roas"])

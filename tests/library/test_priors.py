@@ -13,8 +13,9 @@ from liftline.diagnostics.gates import judge_fit
 from liftline.diagnostics.prior_dominance import dominance_findings, power_scaling_shift
 from liftline.diagnostics.spend_patterns import collinearity_findings, spike_findings
 from liftline.inference.convergence import Diagnostics
-from liftline.results.beliefs import priors_table
+from liftline.inference.prior_draws import prior_draws_of
 from liftline.results.curves import response_curves_table
+from liftline.results.priors import priors_table
 from liftline.results.returns import returns_tables
 from tests.helpers import dataset, known_state, quick_fit, settings_with
 
@@ -164,3 +165,12 @@ def test_choices_by_channel_override_the_models():
         "geometric",
         "binomial",
     ]
+
+
+def test_the_prior_is_drawn_once_for_a_history_and_anew_for_another():
+    data = dataset(np.random.default_rng(0).gamma(4, 25, (2, 40)))
+    state, without_bias = known_state(data, np.ones((4, 2))), ModelSettings(bias=False)
+    draws = prior_draws_of(state.history)
+    assert prior_draws_of(state.resampled(2).history) is draws
+    assert draws.bias.any()
+    assert not prior_draws_of(replace(state.history, model=without_bias)).bias.any()

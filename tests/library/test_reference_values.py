@@ -104,7 +104,7 @@ def test_s_curves_take_the_whole_budget_in_one_channel():
     data = dataset(np.full((2, 20), 0.5))
     state = known_state(data, [2 / 9, 2 / 9], half_saturation=2, hill_exponent=3)
     problem = budget_problem(state, WHOLE_BUDGET)
-    assert 2 * problem.planned_response.caused(0, 0, [0.5]).item() == pytest.approx(
+    assert 2 * problem.planned_response.incremental(0, 0, [0.5]).item() == pytest.approx(
         0.222222, abs=1e-6
     )
     assert sorted(problem.best_plan()) == pytest.approx([0, 1], abs=1e-6)

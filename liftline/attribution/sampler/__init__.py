@@ -1,1 +1,1 @@
-"""The PyMC models, and their compiled form. A change to any file here compiles them again."""
+"""Attribution's two PyMC models, and the arrays that they read."""

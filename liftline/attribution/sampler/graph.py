@@ -19,6 +19,7 @@ from liftline.attribution.sampler.inputs import (
     drift_multiple,
     hill,
 )
+from liftline.sampling.interface import leaves, map_leaves
 
 # Prior median and SD, in logs and logits: doubling spend brings about 60% more.
 ELASTICITY = (np.log(0.7), 0.5)
@@ -74,15 +75,8 @@ MODELS: dict[type, Callable[[Any], pm.Model]] = {
 
 def density_gradient_and_draw(like: tuple) -> Callable:
     """A Numba function of the position and the arrays within `like`, whatever their sizes."""
-    inputs: list[Tensor] = []
-
-    def symbolic(part: Any) -> Any:
-        if isinstance(part, tuple):
-            return type(part)(*map(symbolic, part))
-        inputs.append(pt.tensor(dtype=part.dtype.name, shape=(None,) * part.ndim))
-        return inputs[-1]
-
-    with MODELS[type(like)](symbolic(like)) as model:
+    inputs = map_leaves(lambda a: pt.tensor(dtype=a.dtype.name, shape=(None,) * a.ndim), like)
+    with MODELS[type(like)](inputs) as model:
         density = rewrite_pregrad(model.logp())
         gradient = pt.concatenate(pytensor.grad(density, model.value_vars))
         (draw,) = model.replace_rvs_by_values([model["draw"]])
@@ -93,7 +87,7 @@ def density_gradient_and_draw(like: tuple) -> Callable:
             parts[model.rvs_to_values[variable]], start = position[start:stop], stop
         outputs = graph_replace([density, gradient, draw], parts)
         function = compile_graph(
-            [position, *inputs], outputs, mode="NUMBA", on_unused_input="ignore"
+            [position, *leaves(inputs)], outputs, mode="NUMBA", on_unused_input="ignore"
         )
     return function.vm.jit_fn
 

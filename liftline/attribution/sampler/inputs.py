@@ -7,14 +7,20 @@ from math import e, log1p
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from liftline.sampling.interface import Density
+
 type Tensor = Any  # a NumPy array or a PyTensor variable
 
 # The share of a prior's variance that all channels have in common. This is what pools them.
 SHARED_VARIANCE = 0.5
+GRAPH = "liftline.attribution.sampler.graph:density_gradient_and_draw"
+START_JITTER = 0.3
 
 
 class Readings(NamedTuple):
-    """(anchor,) what each holdout measured, and the law of its error."""
+    """(anchor,) what each holdout measured, and the distribution of its error."""
 
     lift: Tensor
     se: Tensor
@@ -57,6 +63,12 @@ class CurveInputs(NamedTuple):
     point_channel: Tensor  # (point,) indices
     regimes: Tensor  # (regime, point): 1 for its own
     typical_spend: Tensor  # (channel,)
+
+
+def density_of(inputs: MultiplierInputs | CurveInputs, start: np.ndarray) -> Density:
+    """The type of `inputs` picks the model. `start` joins its free variables, in their order."""
+    jitter, is_sampled = np.full(len(start), START_JITTER), np.ones(len(start), bool)
+    return Density(GRAPH, inputs, start, jitter, is_sampled, has_transform=True)
 
 
 def drift_multiple(standard_normal: Tensor, xp: ModuleType) -> Tensor:

@@ -16,7 +16,7 @@ def static_multiplier(
     """The weighted ratio of lift to reported results, under one regime of tracking.
 
     With enough anchors, the lift is instead any rising function of the week's reported results.
-    A regime without anchors borrows the nearest one's, with the doubt of the changes between.
+    A regime without anchors borrows the nearest one's, with a wider SD for each change between.
     """
     distance = np.abs(anchors.regime - regime)
     nearest = distance == distance.min()
@@ -54,7 +54,7 @@ def _weighted_mean(values: np.ndarray, precision: np.ndarray) -> tuple[float, fl
 def _isotonic(
     level: np.ndarray, ratio: np.ndarray, precision: np.ndarray, at: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Straight between its steps, and at a constant ratio beyond them."""
+    """The multiplier and its SD at levels `at`: interpolated between steps, constant beyond."""
     order = np.argsort(level)
     level, lift, precision = level[order], (ratio * level)[order], (precision / level**2)[order]
     fitted = isotonic_regression(lift, weights=precision)
