@@ -23,9 +23,10 @@ lint: $(UV)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(RUN) lint-imports --no-logo
 
 docs: $(UV)
-	$(RUN) python -m liftline.tables.dictionary > docs/tables.md
+	$(RUN) python -m liftline.week.dictionary > docs/tables.md
 	$(RUN) python -m liftline.config.reference > docs/settings.md
 
 .tools/bin/uv:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from assets.chain import LATEST
-from assets.weekly import column_schema
+from assets.specs import LATEST, column_schema
 from liftline.api.portfolio_summary import publish_summary
 from liftline.storage.output import OutputFolder
 from liftline.storage.portfolio import Portfolio
@@ -27,7 +26,7 @@ def portfolio_assets(portfolio: Portfolio) -> dg.AssetsDefinition:
     ]
 
     @dg.multi_asset(specs=specs)
-    def summaries() -> Iterator[dg.MaterializeResult]:
+    def portfolio_summary() -> Iterator[dg.MaterializeResult]:
         current = Portfolio.open(portfolio.folder)
         tables = publish_summary(current, local_now().date())
         statuses = tables[PORTFOLIO]["status"].value_counts().to_dict()
@@ -36,4 +35,4 @@ def portfolio_assets(portfolio: Portfolio) -> dg.AssetsDefinition:
             metadata = {"dagster/row_count": len(rows), "path": path, "projects": statuses}
             yield dg.MaterializeResult(asset_key=table.name, metadata=metadata)
 
-    return summaries
+    return portfolio_summary

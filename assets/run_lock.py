@@ -1,4 +1,4 @@
-"""A run's turn at a project, and what becomes of a run whose process was killed."""
+"""The lock that lets one run at a time use a project, and what becomes of a killed run."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ import dagster as dg
 
 from liftline.errors import InputError
 from liftline.storage.output import read_json, write_json
-from resources.store import OutputStore
+from liftline.week.publisher import Publisher
 
 WORKERS = "workers"  # the name of the executor that sends steps to Celery
 MAX_ATTEMPTS = 3
@@ -17,13 +17,16 @@ type Context = dg.AssetExecutionContext | dg.OpExecutionContext
 
 
 @contextmanager
-def only_run(context: Context, store: OutputStore, on_busy: Callable[[], object]) -> Iterator[None]:
-    """A run that was killed left its id, and Dagster would show it as running for ever.
+def only_run(
+    context: Context, publisher: Publisher, on_busy: Callable[[], object]
+) -> Iterator[None]:
+    """Hold the lock, and mark as failed any run that was killed while it held it.
 
-    A step on a worker leaves none, since its run outlives it and another worker takes it up.
+    Dagster would show that run as running for ever, so each run leaves its id in a file. A step on
+    a worker does not, since another worker takes it up if it is killed.
     """
-    instance, marker = context.instance, store.published.root / ".running"
-    with store.exclusive(on_busy):
+    instance, marker = context.instance, publisher.output.root / ".running"
+    with publisher.exclusive(on_busy):
         begin_attempt(context)
         killed = instance.get_run_by_id(read_json(marker).get("run_id", ""))
         if killed and not killed.is_finished:

@@ -14,7 +14,7 @@ from typing import Any
 COMMAND = Path(sys.executable).with_name("liftline")
 OVERVIEW = """{ repositoriesOrError { ... on RepositoryConnection { nodes {
     schedules { cronSchedule scheduleState { status } } sensors { sensorState { status } }
-    assetNodes { assetKey { path } } } } } }"""
+    assetNodes { isMaterializable assetKey { path } } } } } }"""
 LAUNCH = """mutation ($params: LaunchBackfillParams!) {
     launchPartitionBackfill(backfillParams: $params) {
         __typename ... on LaunchBackfillSuccess { backfillId } ... on Error { message } } }"""
@@ -65,7 +65,7 @@ def running_ui(folder: Path) -> Iterator[tuple[Ask, dict[str, Any]]]:
 
 def backfill(ask: Ask, repository: dict[str, Any], weeks: list[str], seconds: float) -> None:
     """Of every asset. Returns when Dagster calls it complete."""
-    assets = [node["assetKey"] for node in repository["assetNodes"]]
+    assets = [node["assetKey"] for node in repository["assetNodes"] if node["isMaterializable"]]
     launched = ask(LAUNCH, params={"assetSelection": assets, "partitionNames": weeks})
     assert "backfillId" in launched, launched
 

@@ -54,18 +54,36 @@ def fit(
 
 
 def load_posterior(project: str | PathLike[str], week: date | str | None = None) -> "DataTree":
-    """Open a week's posterior draws for ArviZ. The arguments are those of `load_week`."""
-    from liftline.storage.posterior import load_arviz
+    """Open a published week's posterior draws, for ArviZ.
 
-    return load_arviz(project, week)
+    Parameters
+    ----------
+    project
+        The folder that holds ``liftline.yaml``.
+    week
+        Any day of the week. The default is the newest good week.
+    """
+    return load_week(project, week).posterior
 
 
 def plan(project: str | PathLike[str], week: date | str | None = None, **settings: Any) -> "Advice":
-    """Answer a budget question from a week's stored posterior.
+    """Answer a budget question from a week's stored posterior, without fitting.
 
-    `settings` are keys of ``plan`` in ``liftline.yaml``, such as ``budget="+30%"``, and take the
-    place of the project's. The result has the data frames `allocation`, `plan_summary`,
-    `budget_frontier`, `information_value` and `experiment_plan`.
+    Parameters
+    ----------
+    project
+        The folder that holds ``liftline.yaml``.
+    week
+        Any day of the week whose fit to use. The default is the newest good week.
+    **settings
+        Keys of ``plan`` in ``liftline.yaml``, such as ``budget="+30%"``. They take the place of
+        the project's.
+
+    Returns
+    -------
+    Advice
+        It has the data frames `allocation`, `plan_summary`, `budget_frontier`,
+        `information_value` and `experiment_plan`.
     """
     from liftline.api.stored_week import StoredWeek
 
@@ -79,7 +97,24 @@ def evaluate_plan(
     week: date | str | None = None,
     **settings: Any,
 ) -> tuple["DataFrame", "DataFrame"]:
-    """What the plan in `file` gains over current spend: by channel, and in all."""
+    """Say what a plan of your own gains over current spend.
+
+    Parameters
+    ----------
+    project
+        The folder that holds ``liftline.yaml``.
+    file
+        The plan: a row for each channel, for each week, or for each of both.
+    week
+        Any day of the week whose fit to use. The default is the newest good week.
+    **settings
+        Keys of ``plan`` in ``liftline.yaml``, which take the place of the project's.
+
+    Returns
+    -------
+    tuple of DataFrame
+        The gain by channel, and in all.
+    """
     from liftline.api.stored_week import StoredWeek
     from liftline.config.inputs import FileFormat
 
@@ -93,7 +128,22 @@ def period_returns(
     last: date | str,
     week: date | str | None = None,
 ) -> tuple["DataFrame", "DataFrame"]:
-    """Returns on the spend from the week of `first` to that of `last`: by channel, and in all."""
+    """Give the returns on the spend of any period, with 90% intervals.
+
+    Parameters
+    ----------
+    project
+        The folder that holds ``liftline.yaml``.
+    first, last
+        Any day of the period's first week, and of its last.
+    week
+        Any day of the week whose fit to use. The default is the newest good week.
+
+    Returns
+    -------
+    tuple of DataFrame
+        The returns by channel, and for all media.
+    """
     from liftline.api.stored_week import StoredWeek
 
     return StoredWeek.open(project, week).returns(first, last)

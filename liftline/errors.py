@@ -1,5 +1,6 @@
 """The error that users see."""
 
+import errno
 from collections.abc import Sequence
 from difflib import get_close_matches
 
@@ -24,3 +25,13 @@ def suggest(name: str, known: Sequence[str]) -> str:
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     more = ", ..." if len(known) > MAX_PROBLEMS_SHOWN else ""
     return f"Choose from: {', '.join(known[:MAX_PROBLEMS_SHOWN])}{more}."
+
+
+def explain(error: BaseException) -> str:
+    """Why a run stopped, for its user."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return (
+            "The disk is full. Published weeks are safe. Make room, for instance with "
+            "`liftline versions prune`, and run again."
+        )
+    return str(error) if isinstance(error, Exception) else "The run was interrupted."

@@ -9,31 +9,33 @@ from typing import NoReturn
 import click
 
 from assets.chain import WAITING
-from assets.presentation import progress
 from liftline.errors import InputError
 from liftline.ingest.joined_sources import Sources
 from liftline.storage.project import Project
+from liftline.week.computation import progress
+from liftline.week.freshness import Freshness
+from liftline.week.outcome import outcome_of
+from liftline.week.published import PublishedWeek
 from liftline.weeks import WEEK, week_range
 from pipelines.instance import LOOPBACK, refuse_busy_port, serve
 from pipelines.runner import Finished, run_range
 from pipelines.terminal import progress_bar, show_findings, warn
+from resources.bundle import Resources
 from resources.clock import local_now
-from resources.failures import reporting_failure
-from resources.freshness import Freshness
 
 GATE_FAILED = 3
 DEMO_WEEKS = 3
 
 
 def run_weeks(folder: Path, first: date | None, last: date | None, refit: bool = False) -> int:
-    freshness = _open(folder)
-    sources = freshness.sources.current
+    resources = _open(folder)
+    sources = resources.sources.current
     weeks = week_range(sources.runnable_week(first), sources.runnable_week(last))
     if not weeks:
         raise InputError(f"--from ({first}) is after --to ({last}). Swap them.")
-    exit_code = _publish(freshness, weeks, refit)
+    exit_code = _conclude(resources, _publish(resources, weeks, refit))
     try:
-        stale = freshness.stale()
+        stale = resources.freshness.stale()
     except InputError:
         stale = {}  # a fault in later rows, which is for their own run to report
     if stale:
@@ -42,19 +44,25 @@ def run_weeks(folder: Path, first: date | None, last: date | None, refit: bool =
 
 
 def refresh(folder: Path) -> int:
-    freshness = _open(folder)
+    resources = _open(folder)
     with (
-        reporting_failure(freshness.store, None, warn),
-        freshness.store.exclusive(on_busy=lambda: warn(WAITING)),
+        resources.reporting_failure(warn),
+        resources.publisher.exclusive(on_busy=lambda: warn(WAITING)),
     ):
-        stale, weeks = _outdated(freshness)
+        stale, weeks = _outdated(resources.freshness)
     if stale:
         warn(_stale_words(stale))
-    return _publish(freshness, weeks, refit=False) if weeks else 0
+    finished = []
+    while weeks:
+        finished += _publish(resources, weeks, refit=False)
+        # A week that now has other figures outdates the next week's comparison with it.
+        following = sorted({week + WEEK for week in weeks} - set(weeks))
+        weeks = list(filter(resources.freshness.has_new_predecessor, following))
+    return _conclude(resources, finished) if finished else 0
 
 
 def show_outdated(folder: Path) -> int:
-    stale, weeks = _outdated(Freshness.of(str(folder)))
+    stale, weeks = _outdated(Resources.of(folder).freshness)
     for week in weeks:
         click.echo(f"{week}: changed {', '.join(stale[week])}" if week in stale else f"{week}: due")
     return 0
@@ -80,11 +88,11 @@ def ui(folder: Path, port: int) -> NoReturn:
     serve(project.folder, port)
 
 
-def _open(folder: Path) -> Freshness:
-    freshness = Freshness.of(str(Project.open(folder).folder))
-    with reporting_failure(freshness.store, None, warn):
-        freshness.sources.current.runnable_week()
-    return freshness
+def _open(folder: Path) -> Resources:
+    resources = Resources.of(Project.open(folder).folder)
+    with resources.reporting_failure(warn):
+        resources.sources.current.runnable_week()
+    return resources
 
 
 def _outdated(freshness: Freshness) -> tuple[dict[date, list[str]], list[date]]:
@@ -94,13 +102,14 @@ def _outdated(freshness: Freshness) -> tuple[dict[date, list[str]], list[date]]:
     if beyond := freshness.beyond_the_data():
         warn(f"The data no longer covers {_span(beyond)}. What was published is kept.")
     if not weeks:
-        click.echo(f"Up to date, to the week of {freshness.sources.current.last_week}.")
+        click.echo(f"Up to date, to the week of {freshness.inputs.sources.last_week}.")
     return stale, weeks
 
 
-def _publish(freshness: Freshness, weeks: list[date], refit: bool) -> int:
-    store, finished, note = freshness.store, [], cache(warn)  # each note once
-    for text in freshness.sources.current.notes:
+def _publish(resources: Resources, weeks: list[date], refit: bool) -> list[Finished]:
+    finished: list[Finished] = []
+    note = cache(warn)  # each note once
+    for text in resources.sources.current.notes:
         note(text)
 
     def show(done: Finished) -> None:
@@ -110,18 +119,24 @@ def _publish(freshness: Freshness, weeks: list[date], refit: bool) -> int:
             kept = " already" if done.was_kept else ""
             warn(f"[{len(finished)}/{len(weeks)}] {done.week} {done.status}{kept}")
 
-    if store.status() is None:
+    if resources.publisher.status() is None:
         warn("A first run can take a few minutes: it may have to compile the model.")
     with progress_bar(len(weeks), progress) as advance:
-        for stretch in _stretches(weeks):
-            run_range(store.project, stretch, refit, show, note)
+        for consecutive in _consecutive(weeks):
+            run_range(resources.store.project, consecutive, refit, show, note)
+    return finished
 
-    show_findings(store.findings(weeks[-1]))
-    click.echo(f"\nTables: {store.output.root}\nReport: {store.output.report_path}")
+
+def _conclude(resources: Resources, finished: list[Finished]) -> int:
+    """Show the newest of the weeks that ran, and return the exit code."""
+    output, settings = resources.publisher.output, resources.store.project.settings
+    newest = PublishedWeek(output, max(done.week for done in finished))
+    show_findings(outcome_of(newest, settings).findings)
+    click.echo(f"\nTables: {output.root}\nReport: {output.report_path}")
     return 0 if all(done.status == "published" for done in finished) else GATE_FAILED
 
 
-def _stretches(weeks: list[date]) -> list[list[date]]:
+def _consecutive(weeks: list[date]) -> list[list[date]]:
     firsts = [week for week in weeks if week - WEEK not in weeks]
     lasts = [week for week in weeks if week + WEEK not in weeks]
     return list(map(week_range, firsts, lasts))

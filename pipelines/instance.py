@@ -55,13 +55,13 @@ def serve(folder: Path, port: int) -> NoReturn:
         "DAGSTER_HOME": str(home),
         "LIFTLINE_PROJECT": str(folder),
         "DAGSTER_DISABLE_TELEMETRY": "1",
+        "DAGSTER_IS_DEV_CLI": "1",  # with the next, it leaves its own frames out of errors
+        "DAGSTER_verbose": "",
         "GX_ANALYTICS_ENABLED": "false",
     }
-    command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev"]
-    command += ["--module-name", "pipelines.definitions", "--log-level", "warning"]
-    command += ["--host", LOOPBACK, "--port", str(port)]
+    command = [sys.executable, "-W", "ignore", "-m", "pipelines.webserver", str(port)]
     # Dagster imports from its working directory, where the user may have an `assets` of their own.
     os.chdir(home)
-    # A shell starts background jobs with SIGINT ignored, and Dagster then ignores SIGTERM too.
+    # A shell starts background jobs with SIGINT ignored, and Dagster's children need it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.execve(sys.executable, command, environment)

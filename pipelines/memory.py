@@ -4,7 +4,7 @@ import atexit
 import gc
 from importlib import import_module
 
-SLOW_IMPORTS = ("great_expectations", "liftline.filter.advance", "liftline.report.weekly")
+SLOW_IMPORTS = ("great_expectations", "liftline.sampling.nuts", "liftline.report.weekly")
 
 
 def collect_rarely() -> None:

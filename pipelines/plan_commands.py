@@ -195,9 +195,9 @@ def _number(key: str, text: str) -> float:
     from liftline.readers.numbers import parse_numbers
     from liftline.readers.sheet import Sheet
 
-    cells = pd.DataFrame({key: [text.strip()]}, dtype=object)
-    sheet = Sheet(FileFormat(path=_flag(key)), cells, is_comma_separated=True)
-    if pd.isna(number := parse_numbers({key: cells[key]}, sheet)[key].item()):
+    frame = pd.DataFrame({key: [text.strip()]}, dtype=object)
+    sheet = Sheet(FileFormat(path=_flag(key)), frame, is_comma_separated=True)
+    if pd.isna(number := parse_numbers({key: frame[key]}, sheet)[key].item()):
         raise InputError(f"{_flag(key)}: '{text}' is not a number. Write it out, such as 25000.")
     return number
 

@@ -1,7 +1,6 @@
 """A portfolio's Dagster repositories: one for each project, and one for the tables across them."""
 
 import os
-from dataclasses import replace
 from datetime import date
 from functools import cache
 
@@ -9,6 +8,7 @@ import dagster as dg
 
 from assets.backfill_chunks import backfill_graph
 from assets.portfolio import portfolio_assets
+from assets.specs import Specs
 from liftline.errors import InputError
 from liftline.ingest.joined_sources import Sources
 from liftline.storage.output import OutputFolder
@@ -16,7 +16,7 @@ from liftline.storage.portfolio import Portfolio, identifier
 from liftline.storage.project import Location, Project
 from liftline.storage.s3 import S3Path
 from pipelines.broker import executor, has_workers
-from pipelines.weekly import JOB_DESCRIPTION, all_stages, local_timezone, project_definitions
+from pipelines.weekly import JOB_DESCRIPTION, local_timezone, project_definitions
 from resources.clock import local_now
 from resources.options import BackfillRange
 
@@ -58,16 +58,16 @@ def job_name(project: str, kind: str) -> str:
 def member_definitions(portfolio: Portfolio, name: str) -> dg.Definitions:
     """A project's usual assets, under its name, and a job that spreads a backfill over workers."""
     project, tags = member(portfolio, name), {PROJECT_TAG: name}
-    stages = [replace(stage, prefix=(identifier(name),)) for stage in all_stages()]
+    specs = Specs(project.settings, prefix=(identifier(name),))
     weekly = dg.define_asset_job(
         job_name(name, "weekly"), description=JOB_DESCRIPTION, run_tags=tags
     )
-    backfill = backfill_graph(stages).to_job(
+    backfill = backfill_graph(specs).to_job(
         job_name(name, "backfill"),
-        description="A range of weeks, with the stretches between refits computed at once.",
+        description="A range of weeks, with the chunks between refits computed at once.",
         run_tags=tags,
     )
-    defs = project_definitions(project, _first_week(project), stages, weekly, executor())
+    defs = project_definitions(project, _first_week(project), specs, weekly, executor())
     weeks = BackfillRange.configure_at_launch()
     return dg.Definitions.merge(defs, dg.Definitions(jobs=[backfill], resources={"weeks": weeks}))
 

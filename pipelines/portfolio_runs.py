@@ -12,19 +12,18 @@ from typing import Any, NamedTuple
 
 import dagster as dg
 
-from assets.chain import LATEST
 from assets.run_lock import keep_connection
-from liftline.errors import InputError
+from liftline.errors import InputError, explain
 from liftline.storage.downloads import discard_scratch
 from liftline.storage.portfolio import Portfolio
+from liftline.tables.verdicts import HEALTH
 from pipelines.broker import BROKER, broker_url, has_workers
 from pipelines.instance import dagster_home
 from pipelines.memory import import_ahead
 from pipelines.portfolio import PORTFOLIO_VARIABLE, member, this_portfolio
 from pipelines.runner import run_config
 from pipelines.triggers import range_tags
-from resources.failures import explain, reporting_failure
-from resources.freshness import Freshness
+from resources.bundle import Resources
 from resources.options import BackfillRange
 
 CONNECT_SECONDS = 10
@@ -123,11 +122,11 @@ def _run_project(name: str, request: Request, home: Path, reply: Connection) -> 
 
 
 def _weeks(name: str, request: Request, warn: Callable[[str], object]) -> list[date]:
-    freshness = Freshness.of(str(member(this_portfolio(), name).folder))
-    with reporting_failure(freshness.store, None, warn):
+    resources = Resources.of(member(this_portfolio(), name).folder)
+    with resources.reporting_failure(warn):
         if request.days is None:
-            return freshness.due()
-        sources = freshness.sources.current
+            return resources.freshness.due()
+        sources = resources.sources.current
     first, last = map(str, request.days)
     return BackfillRange(first=first, last=last).within(sources)
 
@@ -155,11 +154,9 @@ def _execute(
     if not result.success:
         return "failed", _failure(result)
     made = [event.materialization for event in result.get_asset_materialization_events()]
-    latest = [week for week in made if week.asset_key.path[-1] == LATEST]
-    withheld = [week for week in latest if week.metadata["status"].value == "withheld"]
-    shown = (withheld or latest)[-1]
-    message = f"Week of {shown.partition}: {shown.metadata['message'].value}"
-    return "withheld" if withheld else "published", message
+    ended = [week.metadata for week in made if week.asset_key.path[-1] == HEALTH.name]
+    shown = ([week for week in ended if week["status"].value == "withheld"] or ended)[-1]
+    return str(shown["status"].value), str(shown["message"].value)
 
 
 def _failure(result: dg.JobExecutionResult) -> str:

@@ -10,14 +10,13 @@ from uuid import uuid4
 import dagster as dg
 import sqlalchemy as sa
 
-from assets.chain import LATEST
 from liftline.errors import InputError
 from liftline.storage.project import Project
+from liftline.tables.verdicts import HEALTH
 from pipelines.instance import dagster_home
 from pipelines.triggers import range_tags
 from pipelines.weekly import JOB_NAME, build_definitions
-from resources.failures import reporting_failure
-from resources.store import OutputStore
+from resources.bundle import Resources
 
 
 class Finished(NamedTuple):
@@ -45,7 +44,7 @@ def run_range(
 
     def listen(event: dg.EventLogEntry) -> None:
         made = event.asset_materialization
-        if made and made.asset_key == dg.AssetKey(LATEST):
+        if made and made.asset_key == dg.AssetKey(HEALTH.name):
             status, kept = (made.metadata[name].value for name in ("status", "kept"))
             on_week(Finished(date.fromisoformat(str(made.partition)), str(status), bool(kept)))
         elif not event.is_dagster_event and event.level == logging.WARNING:
@@ -62,7 +61,7 @@ def run_range(
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
     except (OSError, sa.exc.DBAPIError, sqlite3.Error) as error:  # the step reports its own
-        with reporting_failure(OutputStore(folder=str(project.folder)), None, warn):
+        with Resources.of(project.folder).reporting_failure(warn):
             raise InputError(
                 f"Cannot keep the run's history: {getattr(error, 'orig', error)}. If the disk is "
                 f"full, make room; if not, delete {project.folder / '.liftline'}. "

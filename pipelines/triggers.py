@@ -12,10 +12,10 @@ from liftline.errors import InputError
 from liftline.fingerprint import fingerprint
 from liftline.ingest.joined_sources import Sources
 from liftline.storage.project import Project
+from liftline.week.freshness import Freshness
 from liftline.weeks import WEEK, last_day
 from pipelines.broker import has_workers
-from resources.failures import reporting_failure
-from resources.freshness import Freshness
+from resources.bundle import Resources
 
 SCHEDULE_HOUR = 6
 SECONDS_BETWEEN_LOOKS = 60
@@ -46,14 +46,15 @@ def schedule_for(project: Project, job: Any, weekday: int, timezone: str) -> dg.
         cron_schedule=f"0 {SCHEDULE_HOUR} * * {(weekday + project.settings.settle_days) % 7}",
         execution_timezone=timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
+        description="Runs the complete weeks since the last that ran, in order. If data is late, "
+        "it skips and names the source; the sensor then runs the week when its data arrives.",
     )
     def weekly_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Runs the complete weeks since the last that ran, in order. Late data is waited for."""
         try:
-            with _between_runs(folder, context, job.name) as freshness:
-                with reporting_failure(freshness.store, None, context.log.warning):
-                    weeks = freshness.due()
-                return _request(weeks) if weeks else _waiting(freshness.sources.current)
+            with _between_runs(folder, context, job.name) as resources:
+                with resources.reporting_failure(context.log.warning):
+                    weeks = resources.freshness.due()
+                return _request(weeks) if weeks else _waiting(resources.sources.current)
         except Busy as busy:
             return dg.SkipReason(str(busy))
 
@@ -70,14 +71,15 @@ def sensor_for(project: Project, job: Any) -> dg.SensorDefinition:
         if is_remote
         else SECONDS_BETWEEN_LOOKS,
         default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Runs the weeks that are due, or the newest again, when data, experiments or "
+        "settings change. Each change is tried once. `liftline refresh` reruns earlier weeks.",
     )
     def new_inputs(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Starts a run when data, studies or settings change. Each change is tried once."""
         try:
-            with _between_runs(folder, context, job.name) as freshness:
-                sources, before = freshness.sources.current, context.cursor
-                weeks, seen = _due_and_seen(freshness)
-                is_new_project = not freshness.store.published.weeks()
+            with _between_runs(folder, context, job.name) as resources:
+                sources, before = resources.sources.current, context.cursor
+                weeks, seen = _due_and_seen(resources.freshness)
+                is_new_project = not resources.publisher.output.weeks()
         except (Busy, InputError) as error:  # a file may be half written; the schedule alerts
             return dg.SkipReason(str(error))
         context.update_cursor(seen)
@@ -91,8 +93,7 @@ def sensor_for(project: Project, job: Any) -> dg.SensorDefinition:
 
 
 def _due_and_seen(freshness: Freshness) -> tuple[list[date], str]:
-    sources = freshness.sources.current
-    last = sources.runnable_week()
+    last = freshness.inputs.sources.runnable_week()
     try:
         weeks, inputs = freshness.due(), freshness.fingerprints(last).model_dump_json()
     except InputError as error:  # let a run fail on it, where it shows
@@ -101,7 +102,7 @@ def _due_and_seen(freshness: Freshness) -> tuple[list[date], str]:
 
 
 @contextmanager
-def _between_runs(folder: str, context: Any, job_name: str) -> Iterator[Freshness]:
+def _between_runs(folder: str, context: Any, job_name: str) -> Iterator[Resources]:
     def busy() -> NoReturn:
         raise Busy("A run is in progress. The sensor looks again once it ends.")
 
@@ -109,9 +110,9 @@ def _between_runs(folder: str, context: Any, job_name: str) -> Iterator[Freshnes
     unfinished = dg.RunsFilter(job_name=job_name, statuses=UNFINISHED)
     if has_workers() and context.instance.get_runs_count(unfinished):
         busy()
-    freshness = Freshness.of(folder)
-    with freshness.store.exclusive(busy):
-        yield freshness
+    resources = Resources.of(folder)
+    with resources.publisher.exclusive(busy):
+        yield resources
 
 
 def _request(weeks: list[date]) -> dg.RunRequest:

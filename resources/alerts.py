@@ -4,12 +4,21 @@ import os
 from datetime import date
 
 from liftline.config.inputs import ENVIRONMENT_VARIABLE
+from liftline.report.findings import Findings
 from resources.project import ProjectResource
 
 TIMEOUT_SECONDS = 10
 
 
 class Webhook(ProjectResource):
+    """Where `alerts.webhook` says that a failed or withheld week is announced."""
+
+    def send_withheld(self, weeks: list[Findings]) -> str | None:
+        """Once a run, however many of its weeks failed a gate."""
+        *earlier, last = weeks
+        also = f" Earlier weeks withheld: {len(earlier)}, from {weeks[0].week}." * bool(earlier)
+        return self.send(last.week, "withheld", last.message + also)
+
     def send(self, week: date | None, status: str, message: str) -> str | None:
         """Returns a warning if the alert was not delivered."""
         if (template := self.project.settings.alerts.webhook) is None:

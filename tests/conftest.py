@@ -1,6 +1,5 @@
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +12,8 @@ from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
 from liftline.storage.output import OutputFolder
 from liftline.tables.results import MODEL_RUNS
-from pipelines import weekly
+from liftline.week.published import PublishedWeek
+from liftline.week.registry import STEPS
 from tests.helpers import as_arrays, liftline, small_project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -49,7 +49,7 @@ def published(backfilled, tmp_path):
 
 @pytest.fixture
 def replayed(backfilled, monkeypatch):
-    """For tests of running and storing: stages past the inputs copy their rows and fit nothing.
+    """For tests of running and storing: steps past the inputs copy their rows and fit nothing.
 
     It gives the list of the weeks that runs went on to fit.
     """
@@ -60,16 +60,12 @@ def replayed(backfilled, monkeypatch):
             source = week.start if week.start in output.weeks() else output.latest_week()
             if table == MODEL_RUNS:
                 fitted.append(str(week.start))
-                path = week.store.output.posterior_path(week.start)
-                path.write_bytes(output.posterior_path(source).read_bytes())
+                week.keep_state(PublishedWeek(output, source).state)
             return output.read(table, source)
 
         return compute
 
-    stages = [
-        stage if stage.group == "inputs" else replace(stage, compute=copying(stage.table))
-        for subject in weekly.SUBJECTS
-        for stage in subject.STAGES
-    ]
-    monkeypatch.setattr(weekly, "SUBJECTS", [SimpleNamespace(STAGES=stages)])
+    for table, step in STEPS.items():
+        if step.subject != "inputs":
+            monkeypatch.setitem(STEPS, table, replace(step, compute=copying(table)))
     return fitted

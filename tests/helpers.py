@@ -24,7 +24,7 @@ from liftline.results.replay import lifts_by_row, replayed_lift
 from liftline.scaffold.demo import write_project
 from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
-from liftline.tables.catalogue import WEEKLY_TABLES
+from liftline.week.registry import WEEKLY_TABLES
 from pipelines.cli import main
 
 ROOT = Path(__file__).parents[1]

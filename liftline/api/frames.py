@@ -3,15 +3,17 @@
 import json
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from liftline.errors import InputError
 from liftline.evidence.study import Study, known_by
+from liftline.ingest.cut_offs import KnownStudies
 from liftline.ingest.experiments_file import read_experiments
 from liftline.ingest.future_file import refuse_unknown_levels
 from liftline.ingest.joined_sources import Sources
@@ -23,10 +25,24 @@ IN_MESSAGES = {DATA: "the data", EXPERIMENTS: "the experiments", SETTINGS_FILE: 
 type Experiments = pd.DataFrame | str | PathLike[str] | None
 
 
-class Inputs(NamedTuple):
+@dataclass(frozen=True)
+class FrameInputs:
+    """The inputs of the frame's last complete week, which is the only one that is computed."""
+
     project: Project  # whose relative paths start from the working directory
-    observations: pd.DataFrame
-    studies: list[Study]
+    last_week: date
+    cell_names: tuple[str, ...]
+    rows: pd.DataFrame
+    known: list[Study]
+
+    def observations(self, week: date) -> pd.DataFrame:
+        return self.rows
+
+    def notes(self, week: date) -> list[str]:
+        return []  # they were raised as warnings
+
+    def studies(self, week: date) -> KnownStudies:
+        return KnownStudies(self.known, store_version=0)
 
 
 def read_frames(
@@ -35,7 +51,7 @@ def read_frames(
     settings: Mapping[str, Any],
     scratch: Path,
     today: date,
-) -> Inputs:
+) -> FrameInputs:
     """They are saved in `scratch`, so that every rule and message is the pipeline's own."""
     if "sources" in settings:
         raise InputError("The data frame is the only source. Give its options as `source`.")
@@ -60,7 +76,9 @@ def read_frames(
     studies = known_by((entry.to_study() for entry in entries.values()), today)
     project = Project(Path.cwd(), project.settings)
     refuse_unknown_levels(project, sources.text_controls)
-    return Inputs(project, observations, studies)
+    return FrameInputs(
+        project, sources.last_week, tuple(sources.panel.names), observations, studies
+    )
 
 
 def _save(frame: pd.DataFrame, path: Path) -> None:
@@ -71,7 +89,7 @@ def _save(frame: pd.DataFrame, path: Path) -> None:
     frame = frame.rename(columns=str)
     if len(repeated := frame.columns[frame.columns.duplicated()]):
         raise InputError(f"Two columns are named '{repeated[0]}'. Rename or drop one.")
-    # Parquet takes no column of mixed types; as text, the readers can name the cell at fault.
+    # Parquet takes no column of mixed types; as text, the readers can name the value at fault.
     mixed = [name for name in frame if frame[name].dtype == object]
     frame.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
 

@@ -1,9 +1,8 @@
 """One week's tables, posterior, plans and report behind one object."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,22 +12,18 @@ import pandas as pd
 from liftline.api.stored_week import StoredWeek
 from liftline.decisions.advice import Advice
 from liftline.errors import InputError, suggest
-from liftline.model.state import State
-from liftline.report.answer import Tables
-from liftline.report.report_data import ReportData
 from liftline.storage.output import OutputFolder
-from liftline.storage.posterior import load_state
 from liftline.storage.project import Project
-from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
 from liftline.tables.verdicts import HEALTH
-from liftline.week.published import published_report_data, published_tables, published_week
+from liftline.week.published import published_week
+from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
+from liftline.week.reporting import report_of
+from liftline.week.tables import WeekTables
 
 if TYPE_CHECKING:
     from xarray import DataTree
-
-BY_NAME = {table.name: table for table in WEEKLY_TABLES}
 
 
 class NoSuchTable(InputError, KeyError):
@@ -43,21 +38,9 @@ class Results(Mapping[str, pd.DataFrame]):
     A week that failed a gate has only its inputs, `scales`, `model_runs` and `health`.
     """
 
-    def __init__(
-        self,
-        project: Project,
-        week: date,
-        tables: Tables,
-        state: Callable[[], State],
-        report_data: Callable[[], ReportData],
-    ) -> None:
-        self.week = week
-        self._project, self._tables, self._state, self._report_data = (
-            project,
-            tables,
-            state,
-            report_data,
-        )
+    def __init__(self, project: Project, tables: WeekTables, output: OutputFolder | None) -> None:
+        self.week = tables.start
+        self._project, self._tables, self._output = project, tables, output
 
     @property
     def passed(self) -> bool:
@@ -69,32 +52,44 @@ class Results(Mapping[str, pd.DataFrame]):
         """The draws, for ArviZ."""
         from liftline.results.labelled import to_arviz  # ArviZ is slow to import
 
-        return to_arviz(self._state())
+        return to_arviz(self._tables.state)
 
     def plan(self, **settings: Any) -> Advice:
-        """Answer a budget question, as `liftline.plan` does."""
+        """Answer a budget question, as `liftline.plan` does.
+
+        Parameters
+        ----------
+        **settings
+            Keys of ``plan`` in ``liftline.yaml``, which take the place of the project's.
+        """
         if not self.passed:
             raise InputError(self._why_withheld)
-        stored = StoredWeek(self._project, self.week, self._state())
-        return stored.advice(stored.plan_with(settings), as_output(self._tables))
+        stored = StoredWeek(self._project, self._tables)
+        return stored.advice(stored.plan_with(settings))
 
     def save_report(self, path: str | PathLike[str]) -> Path:
-        """Write the week's report as one HTML file."""
-        from liftline.report.weekly import Report  # Matplotlib is slow to import
+        """Write the week's report, and return its path.
 
+        Parameters
+        ----------
+        path
+            The HTML file to write. One that exists is replaced.
+        """
         path = Path(path).expanduser()
-        path.write_text(Report(self._report_data()).html(), encoding="utf-8")
+        report = report_of(self._tables, self._project.settings, self._output)
+        path.write_text(report.html(), encoding="utf-8")
         return path
 
     def __getitem__(self, name: str) -> pd.DataFrame:
-        if name in self:
-            return self._tables[BY_NAME[name]].copy(deep=False)  # the user's own, to change
-        if BY_NAME.get(name) in ESTIMATES and not self.passed:
+        table = _named(name)
+        if table is not None and table in self._tables:
+            return self._tables[table]
+        if table in ESTIMATES and not self.passed:
             raise NoSuchTable(self._why_withheld)
         raise NoSuchTable(f"This week has no table '{name}'. {suggest(str(name), list(self))}")
 
     def __contains__(self, name: object) -> bool:
-        return BY_NAME.get(str(name)) in self._tables
+        return _named(name) in self._tables
 
     def __iter__(self) -> Iterator[str]:
         return (table.name for table in self._tables)
@@ -116,24 +111,8 @@ class Results(Mapping[str, pd.DataFrame]):
 def load_results(folder: str | PathLike[str], day: date | str | None) -> Results:
     project = Project.open(folder)
     output = OutputFolder.of(project)
-    week = published_week(output, day)
-    return Results(
-        project,
-        week,
-        published_tables(output, week),
-        partial(load_state, output.posterior_path(week)),
-        partial(published_report_data, output, week, project.settings),
-    )
+    return Results(project, published_week(output, day), output)
 
 
-def as_output(tables: Tables) -> OutputFolder:
-    """For code that reads one week from the output, where the week is only in memory."""
-    return _InMemory(Path(), tables)
-
-
-@dataclass(frozen=True)
-class _InMemory(OutputFolder):
-    tables: Tables
-
-    def read(self, table: Table, week: date | None) -> pd.DataFrame:
-        return self.tables[table]
+def _named(name: object) -> Table | None:
+    return next((table for table in WEEKLY_TABLES if table.name == name), None)

@@ -10,11 +10,7 @@ from liftline.report.decisions import plan_answer
 from liftline.report.headlines import Headline, headlines_of
 from liftline.report.health import checks_with
 from liftline.report.returns import recent_returns_answer
-from liftline.tables.attribution import ATTRIBUTION_RETURNS, ATTRIBUTION_SUMMARY
-from liftline.tables.backtest import BACKTEST_SCORES
-from liftline.tables.decisions import ALLOCATION, EXPERIMENT_PLAN, PLAN_SUMMARY
-from liftline.tables.evidence import IDENTIFICATION
-from liftline.tables.results import CHANNEL_RETURNS, MEDIA_TOTALS
+from liftline.tables.decisions import ALLOCATION, PLAN_SUMMARY
 from liftline.tables.verdicts import HEALTH
 
 GATES_IN_WORDS = {
@@ -23,18 +19,6 @@ GATES_IN_WORDS = {
     "returns_are_plausible": "A channel's return is too high to believe",
 }
 WARNINGS_SHOWN = 3
-REPORTED_TABLES = (
-    CHANNEL_RETURNS,
-    MEDIA_TOTALS,
-    IDENTIFICATION,
-    ATTRIBUTION_RETURNS,
-    ATTRIBUTION_SUMMARY,
-    ALLOCATION,
-    PLAN_SUMMARY,
-    EXPERIMENT_PLAN,
-    BACKTEST_SCORES,
-    HEALTH,
-)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
-"""A week that is being computed. Its stages can read it, and nobody else until it is published."""
+"""A week's new files, which no reader sees until all of them are published."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from datetime import date
 from functools import cached_property
+from typing import Self
 
-import pandas as pd
 import pyarrow as pa
 
-from liftline.storage.journal import Changes, changes_to
+from liftline.storage.journal import changes_to
 from liftline.storage.locks import Confirm
 from liftline.storage.manifest import Manifest
 from liftline.storage.output import OutputFolder, parquet_bytes
@@ -17,58 +17,49 @@ from liftline.tables.expectations import refuse_broken
 from liftline.tables.schema import Table
 
 
-@dataclass(frozen=True)
-class Draft(OutputFolder):
-    """The output as it will be: `week` holds only what has been written to the draft."""
+class Draft:
+    """Unless `publish` is reached, the output stays as it was. `catalogue` has every table."""
 
-    week: date
-    tables: dict[Table, pa.Table] = field(default_factory=dict)
-    confirm_lock: Confirm = lambda: None
+    def __init__(
+        self, output: OutputFolder, week: date, catalogue: Collection[Table], confirm_lock: Confirm
+    ) -> None:
+        self.output, self.week, self._catalogue = output, week, catalogue
+        self._changes = changes_to(output.root, confirm_lock)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._changes.settle()
 
     @cached_property
-    def changes(self) -> Changes:
-        return changes_to(self.root, self.confirm_lock)
-
-    def weeks(self, table: Table | None = None) -> list[date]:
-        others = set(super().weeks(table)) - {self.week}
-        return sorted(others | {self.week} if table in self.tables else others)
-
-    def read(self, table: Table, week: date | None) -> pd.DataFrame:
-        if week == self.week and table in self.tables:
-            return self.tables[table].to_pandas(use_threads=False)
-        return super().read(table, week)
-
-    def table_names(self, week: date) -> list[str]:
-        is_own = week == self.week
-        return [table.name for table in self.tables] if is_own else super().table_names(week)
-
-    def write(self, table: Table, frame: pd.DataFrame) -> None:
-        self.tables[table] = table.to_arrow(frame, self.week)
-        self.changes.put(self._published.path(table, self.week), parquet_bytes(self.tables[table]))
+    def version(self) -> int:
+        return Versions(self.output).current_number(self.week, self._earlier_files) + 1
 
     def becomes_latest(self, status: str) -> bool:
-        return status == "published" and self.week >= (self.latest_week() or self.week)
+        return status == "published" and self.week >= (self.output.latest_week() or self.week)
+
+    def write(self, tables: Mapping[Table, pa.Table], posterior: bytes) -> None:
+        refuse_broken(tables)
+        for table, rows in tables.items():
+            self._changes.put(self.output.path(table, self.week), parquet_bytes(rows))
+        self._changes.put(self.output.posterior_path(self.week), posterior)
 
     def publish(self, manifest: Manifest, notices: dict[Location, bytes]) -> None:
         """Take the place of any earlier version of the week. `notices` are written along."""
-        refuse_broken(self.tables)
-        output, changes = self._published, self.changes
+        output, changes = self.output, self._changes
         changes.put(output.manifest_path(self.week), manifest.model_dump_json(indent=2).encode())
-        files, latest = output.files(self.week), []
-        extras = Versions(output).archive(self.week)
+        files, latest = output.files(self.week, self._catalogue), []
+        extras = Versions(output).archive(self.week, self.version - 1, self._earlier_files)
         if self.becomes_latest(manifest.status):
-            latest = output.files(None)
-            for source, destination in zip(self.files(self.week), latest, strict=True):
-                changes.put(destination, source.read_bytes())
+            latest = output.files(None, self._catalogue)
+            for source, destination in zip(files, latest, strict=True):
+                changes.put(destination, changes.waiting(source).read_bytes())
         for path, content in (extras | notices).items():
             changes.put(path, content)
-        with self.lock():
+        with output.lock():
             changes.commit([*extras, *files, *latest[:-1], *notices, *latest[-1:]])
 
-    @property
-    def _published(self) -> OutputFolder:
-        return OutputFolder(self.root)
-
-    def _place(self, name: str, week: date | None) -> Location:
-        place = super()._place(name, week)
-        return self.changes.waiting(place) if week == self.week else place
+    @cached_property
+    def _earlier_files(self) -> set[Location]:
+        return self.output.existing_files(self.week, self._catalogue)

@@ -26,9 +26,12 @@ class Fingerprints(BaseModel, frozen=True):
     data: str
     studies: str
     settings: str
+    predecessor: str | None = None  # of what it compares with in the week before, if recorded
 
     def differences(self, other: "Fingerprints") -> list[str]:
-        return [name for name, digest in self if digest != getattr(other, name)]
+        """Among those that both have."""
+        theirs = dict(other)
+        return [name for name, own in self if own and theirs[name] and own != theirs[name]]
 
 
 class Manifest(BaseModel, frozen=True):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
@@ -18,7 +19,6 @@ from liftline.storage.locks import Confirm, locked
 from liftline.storage.manifest import FORMAT_VERSION, Manifest
 from liftline.storage.project import Location, Project
 from liftline.storage.s3 import S3Path
-from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.schema import Table
 
 # The dot and the missing extension hide such a file from pandas, pyarrow and DuckDB.
@@ -45,6 +45,11 @@ class OutputFolder:
     def report_path(self) -> Location:
         return self.latest / "report.html"
 
+    @property
+    def cache(self) -> Location:
+        """A folder for what can be computed again. Write to it with `write_whole`."""
+        return self.root / ".cache"
+
     def path(self, table: Table, week: date | None) -> Location:
         return self._place(f"{table.name}.parquet", week)
 
@@ -54,35 +59,37 @@ class OutputFolder:
     def manifest_path(self, week: date | None) -> Location:
         return self._place("manifest.json", week)
 
-    def files(self, week: date | None) -> list[Location]:
-        """All that a week can have, with its manifest last."""
-        tables = (self.path(table, week) for table in WEEKLY_TABLES)
-        return [*tables, self.posterior_path(week), self.manifest_path(week)]
+    def files(self, week: date | None, tables: Iterable[Table]) -> list[Location]:
+        """All that a week with these tables has, with its manifest last."""
+        paths = (self.path(table, week) for table in tables)
+        return [*paths, self.posterior_path(week), self.manifest_path(week)]
 
     def weeks(self, table: Table | None = None) -> list[date]:
         """Those that have `table`, or by default a manifest."""
         pattern = f"{table.name}/week=*/*.parquet" if table else "manifest/week=*/manifest.json"
         return sorted({week_of_folder(file.parent) for file in self.root.glob(pattern)})
 
-    def weekly_files(self, week: date | None = None) -> set[Location]:
-        """Those that exist, of one week or of all, in the fewest requests to S3."""
-        if week is None:
-            return set(self.root.glob("*/week=*/*"))
-        return {file for file in self.files(week) if file.exists()}
+    def existing_files(self, week: date, tables: Iterable[Table]) -> set[Location]:
+        return {file for file in self.files(week, tables) if file.exists()}
+
+    def all_weekly_files(self) -> set[Location]:
+        """In one listing, which on S3 is far cheaper than asking after each."""
+        return set(self.root.glob("*/week=*/*"))
 
     def read(self, table: Table, week: date | None) -> pd.DataFrame:
+        return self.read_arrow(table, week).to_pandas(use_threads=False)
+
+    def read_arrow(self, table: Table, week: date | None) -> pa.Table:
         path = self.path(table, week)
-        if (content := read_if_present(path)) is None:
-            raise InputError(f"{path} does not exist yet. Run that week.")
         try:
-            rows = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
-            # An earlier format lacks the columns that came later.
-            missing = [c for c in table.columns if c.nullable and c.name not in rows.column_names]
-            for column in missing:
-                rows = rows.append_column(column.name, pa.nulls(len(rows), column.type))
-            return rows.to_pandas(use_threads=False)
+            rows = pq.ParquetFile(pa.BufferReader(read_published(path))).read(use_threads=False)
         except pa.ArrowInvalid:
             raise _damaged(path) from None
+        # A file that an earlier release wrote lacks the columns that came later.
+        for column in table.columns:
+            if column.nullable and column.name not in rows.column_names:
+                rows = rows.append_column(column.name, pa.nulls(len(rows), column.type))
+        return rows
 
     def manifest(self, week: date | None = None) -> Manifest | None:
         path = self.manifest_path(week)
@@ -92,9 +99,6 @@ class OutputFolder:
             return Manifest.model_validate(parse_json(content, path))
         except ValidationError:
             raise _damaged(path) from None
-
-    def table_names(self, week: date) -> list[str]:
-        return manifest.tables if (manifest := self.manifest(week)) else []
 
     def latest_week(self) -> date | None:
         manifest = self.manifest()
@@ -162,6 +166,12 @@ def read_if_present(path: Location) -> bytes | None:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def read_published(path: Location) -> bytes:
+    if (content := read_if_present(path)) is None:
+        raise InputError(f"{path} does not exist yet. Run that week.")
+    return content
 
 
 def read_json(path: Location) -> dict[str, Any]:

@@ -4,8 +4,7 @@ import io
 import json
 from dataclasses import fields
 from datetime import date
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,18 +16,21 @@ from liftline.model.parameters import Parameters
 from liftline.model.prior_scales import PriorScales
 from liftline.model.scales import Scales
 from liftline.model.state import State
-from liftline.storage.output import FORMAT_VERSION, OutputFolder, read_if_present, write_whole
-from liftline.storage.project import Location, Project
-from liftline.tables.results import MODEL_RUNS
-from liftline.weeks import as_day, week_of
-
-if TYPE_CHECKING:
-    from xarray import DataTree
+from liftline.storage.output import FORMAT_VERSION, read_published, write_whole
+from liftline.storage.project import Location
 
 PRIOR_SCALES = "yardsticks"  # their name in the archive, since format 2
 
 
 def save_state(path: Location, state: State) -> None:
+    write_whole(path, state_bytes(state))
+
+
+def load_state(path: Location) -> State:
+    return state_from_bytes(read_published(path), str(path))
+
+
+def state_bytes(state: State) -> bytes:
     history = state.history
     header: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -48,17 +50,16 @@ def save_state(path: Location, state: State) -> None:
 
     content = io.BytesIO()
     np.savez(content, header=json.dumps(header, default=str), **arrays)
-    write_whole(path, content.getvalue())
+    return content.getvalue()
 
 
-def load_state(path: Location) -> State:
-    if (content := read_if_present(path)) is None:
-        raise InputError(f"{path} does not exist yet. Run that week first.")
+def state_from_bytes(content: bytes, name: str) -> State:
+    """`name` is for messages."""
     with np.load(io.BytesIO(content)) as archive:
         stored = json.loads(archive["header"].item())
         if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer Liftline. Upgrade to read it.")
-        stored |= {name: archive[name].astype(float) for name in archive if name != "header"}
+            raise InputError(f"{name} was written by a newer Liftline. Upgrade to read it.")
+        stored |= {key: archive[key].astype(float) for key in archive if key != "header"}
     stored["data.first_week"] = date.fromisoformat(stored["data.first_week"])
     keys, values = stored["data.series"], stored["data.series_values"]
     stored["data.series"] = dict(zip(map(tuple, keys), values, strict=True))
@@ -81,13 +82,3 @@ def load_state(path: Location) -> State:
         ancestors=stored["ancestors"].astype(int),
         chains=stored["chains"],
     )
-
-
-def load_arviz(project: str | PathLike[str], day: date | str | None) -> "DataTree":
-    from liftline.results.labelled import to_arviz  # ArviZ is slow to import
-
-    output = OutputFolder.of(Project.open(project))
-    week = None if day is None else as_day(day)
-    if week and (fitted := output.weeks(MODEL_RUNS)):
-        week = week_of(week, fitted[-1].weekday())
-    return to_arviz(load_state(output.posterior_path(week)))

@@ -44,23 +44,22 @@ class Versions:
             if number.isdecimal()
         )
 
-    def current_number(self, week: date) -> int:
+    def current_number(self, week: date, files: set[Location]) -> int:
         """0 for a week that has never run. A number in use is never given again."""
         last = max((version.number for version in self.superseded(week)), default=0)
         if manifest := self.output.manifest(week):
             return max(manifest.version, last + 1)
-        return last + bool(self.output.weekly_files(week))
+        return last + bool(files)
 
-    def archive(self, week: date) -> dict[Location, bytes]:
-        """The file that would keep the week as it now stands, if it has run."""
-        if not (files := self.output.weekly_files(week)):
+    def archive(self, week: date, number: int, files: set[Location]) -> dict[Location, bytes]:
+        """The file that would keep the week's present `files`, if it has any."""
+        if not files:
             return {}
         content = io.BytesIO()
         with ZipFile(content, "w") as archive:
             for file in sorted(files, key=str):
                 archive.writestr(file.name, file.read_bytes())
-        name = f"version-{self.current_number(week)}.zip"
-        return {self.folder / f"week={week}" / name: content.getvalue()}
+        return {self.folder / f"week={week}" / f"version-{number}.zip": content.getvalue()}
 
     def beyond_newest(self, keep: int, week: date | None = None) -> list[Superseded]:
         """All but the `keep` newest of each week."""

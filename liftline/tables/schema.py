@@ -19,13 +19,20 @@ class Column:
     maximum: float | None = None
     allowed: tuple[str, ...] = ()
 
+    @property
+    def meaning(self) -> str:
+        allowed = ", ".join(f"`{value}`" for value in self.allowed)
+        return f"{self.description} One of {allowed}." if allowed else self.description
+
 
 # Not `week`: a column named like its folder stops pandas from reading the folder.
 AS_OF_WEEK = Column("as_of_week", DATE, "First day of the week as of which this was computed.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
+    """Each is declared once, so it equals only itself."""
+
     name: str
     description: str
     key: tuple[str, ...]  # identifies a row within one week

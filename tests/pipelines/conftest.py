@@ -5,4 +5,4 @@ import pytest
 def undrawn(request, monkeypatch):
     """Replayed runs test storage, many times over. `tests/report` has the charts."""
     if "replayed" in request.fixturenames:
-        monkeypatch.setattr("assets.presentation._drawn", lambda store, week: None)
+        monkeypatch.setattr("liftline.week.runner.Runner._drawn", lambda runner, week: None)

@@ -136,7 +136,7 @@ def test_the_sensor_tries_each_change_once(published):
     assert "no input has changed" in sensor.tick()
 
     edit(published / "weekly.csv", lambda weekly: weekly.replace("-5", "5"))
-    with OutputStore(folder=str(published)).exclusive(pytest.fail):
+    with OutputStore(folder=str(published)).publisher.exclusive(pytest.fail):
         assert "in progress" in sensor.tick()
     assert sensor.tick() == [NEXT]
     (published / "weekly.csv").write_text("")

@@ -135,7 +135,7 @@ def test_a_bad_plan_file_is_refused_with_its_place(text, message, backfilled, tm
         ("plan --lock serch", "Did you mean 'search'?"),
         ("plan --reference last_month", "same_period_last_year"),
         ("plan --evaluate plan.csv --budget 5", "judges the file as it is"),
-        ("plan --week 2024-01-03", "The week of 2024-01-01 has not been fitted"),
+        ("plan --week 2024-01-03", "The week of 2024-01-01 has not been published"),
         ("returns --from 2025-02-01 --to 2025-01-01", "Swap"),
         ("returns --from 2025-02-01 --to 2025-07-01", "to 2025-06-08"),
     ],

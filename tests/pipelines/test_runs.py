@@ -10,8 +10,8 @@ from liftline import load_posterior
 from liftline.errors import InputError
 from liftline.storage.project import Project
 from liftline.tables.attribution import ATTRIBUTION_TABLES
-from liftline.tables.catalogue import ESTIMATES, WEEKLY_TABLES
 from liftline.tables.results import BEST_FREQUENCY
+from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
 from pipelines.runner import run_range
 from resources.ledger import ExperimentLedger
 from tests.helpers import (
@@ -100,10 +100,9 @@ def test_the_run_after_a_restatement_refits_and_says_why(published):
 
 def test_the_newest_week_takes_todays_study_and_keeps_its_cut_off(published):
     def known(week, is_newest):
-        ledger = ExperimentLedger(folder=str(published))
-        return {
-            study.id: study for study in ledger.studies_for(date.fromisoformat(week), is_newest)
-        }
+        ledger = ExperimentLedger(folder=str(published)).cut_offs
+        known = ledger.studies_for(date.fromisoformat(week), is_newest)
+        return {study.id: study for study in known.studies}
 
     add_study(published, reported_on=None)
     assert known(NEWEST, is_newest=True)["new"].reported_on == date.today()
@@ -118,7 +117,8 @@ def test_the_newest_week_takes_todays_study_and_keeps_its_cut_off(published):
 def test_a_first_import_counts_as_history(tmp_path):
     edit(small_project(tmp_path) / "experiments.csv", lambda f: f.drop(columns="reported_on"))
     for _ in range(2):
-        studies = ExperimentLedger(folder=str(tmp_path)).studies_for(date(2025, 5, 12), False)
+        cut_offs = ExperimentLedger(folder=str(tmp_path)).cut_offs
+        studies = cut_offs.studies_for(date(2025, 5, 12), False).studies
         assert [study.reported_on for study in studies] == [s.read_out_end for s in studies] != []
 
 
@@ -231,3 +231,17 @@ def test_the_demo_overwrites_nothing(tmp_path):
     (tmp_path / "weekly.csv").write_text("mine")
     assert liftline("demo", tmp_path).exit_code == 1
     assert (tmp_path / "weekly.csv").read_text() == "mine"
+
+
+def test_refresh_sees_that_the_week_before_has_been_backfilled(backfilled, tmp_path):
+    folder = small_project(tmp_path)
+    assert liftline("backfill", "-p", folder, "--from", WEEKS[1], "--to", WEEKS[2]).exit_code == 0
+    assert set(week_tables(folder, WEEKS[1])["what_changed"]["cause"]) == {"no_previous_week"}
+    result = liftline("run", "-p", folder, "--week", FIRST)
+    assert f"The predecessor of the week of {WEEKS[1]} changed" in result.stderr
+
+    assert liftline("refresh", "-p", folder).exit_code == 0
+    assert set(week_tables(folder, WEEKS[1])["what_changed"]["cause"]) == {"new_week"}
+    for week in WEEKS:  # each rerun outdates the next, and one command follows them all
+        assert_same_tables(week_tables(folder, week), week_tables(backfilled, week))
+    assert liftline("refresh", "-p", folder, "--dry-run").stdout.startswith("Up to date")

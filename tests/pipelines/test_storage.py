@@ -16,14 +16,15 @@ from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from benchmarks import kills
 from liftline.report.findings import Findings
 from liftline.storage.draft import Draft
 from liftline.storage.project import Project
-from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.decisions import ALLOCATION
+from liftline.week.registry import WEEKLY_TABLES
 from pipelines.runner import run_range
 from resources.store import OutputStore
 from tests.helpers import add_settings, liftline, week_tables
@@ -123,10 +124,11 @@ def test_a_disk_too_full_for_the_run_history_gets_a_plain_message(published):
 def test_a_failed_rerun_leaves_the_week_as_it_was(fault, published, monkeypatch):
     before, write = files_in(published / "output"), Draft.write
 
-    def faulty(draft, table, frame):
-        if table == ALLOCATION and fault == "interrupt":
-            raise KeyboardInterrupt
-        write(draft, table, pd.concat([frame, frame]) if table == ALLOCATION else frame)
+    def faulty(draft, tables, posterior):
+        if fault == "broken table":
+            tables = tables | {ALLOCATION: pa.concat_tables([tables[ALLOCATION]] * 2)}
+        write(draft, tables, posterior)
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(Draft, "write", faulty)
     if fault == "interrupt":
@@ -146,7 +148,10 @@ def test_a_second_run_waits_for_the_first(published, replayed):
         waiting.set()
 
     week = [date.fromisoformat(NEWEST)]
-    with ThreadPoolExecutor() as pool, OutputStore(folder=str(published)).exclusive(pytest.fail):
+    with (
+        ThreadPoolExecutor() as pool,
+        OutputStore(folder=str(published)).publisher.exclusive(pytest.fail),
+    ):
         second = pool.submit(run_range, Project.open(published), week, False, print, warn)
         assert waiting.wait(60)
         assert (replayed, second.done()) == ([], False)
@@ -231,7 +236,7 @@ def test_a_failed_run_calls_the_webhook_once_and_a_good_one_does_not(published, 
 def test_withheld_weeks_make_one_alert(published, webhook, monkeypatch):
     add_settings(published, f"alerts: {{webhook: '{webhook.url}'}}\nseed: 1\n")
     withheld = lambda week, *_: Findings(week, "withheld", "Failed: convergence.")  # noqa: E731
-    monkeypatch.setattr("resources.store.findings_of", withheld)
+    monkeypatch.setattr("liftline.week.outcome.findings_of", withheld)
     assert (
         liftline("backfill", "-p", published, "--from", FIRST, "--to", "2025-05-19").exit_code == 3
     )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.ui import backfill, running_ui
-from liftline.tables.catalogue import WEEKLY_TABLES
+from liftline.week.registry import WEEKLY_TABLES
 from tests.helpers import assert_same_tables, liftline, small_project, week_tables
 from tests.pipelines.helpers import WEEKS, history
 
@@ -40,7 +40,7 @@ def test_a_ui_backfill_matches_the_command_line(backfilled, tmp_path):
         tables = week_tables(folder, event["partition"])
         assert_same_tables(tables, week_tables(backfilled, event["partition"]))
         figures = {entry["label"]: entry.get("floatValue") for entry in event["metadataEntries"]}
-        assert figures["13-week roas"] == tables["media_totals"]["roas"][0]
+        assert figures["13-week roas"] == float(f"{tables['media_totals']['roas'][0]:.4g}")
 
     for table in WEEKLY_TABLES:
         path = folder / "output" / table.name

@@ -10,7 +10,8 @@ from liftline.storage.output import OutputFolder
 from liftline.storage.project import Project
 from liftline.tables.decisions import ALLOCATION
 from liftline.tables.results import CHANNEL_RETURNS, CONTRIBUTIONS, MEDIA_TOTALS, RESPONSE_CURVES
-from liftline.week.published import published_report_data
+from liftline.week.published import published_week
+from liftline.week.reporting import report_data_for
 
 NAME_COLUMNS = ("channel", "from_channel", "component", "variable", "subject", "scope", "id")
 AWKWARD_NAMES = {
@@ -23,7 +24,7 @@ AWKWARD_NAMES = {
 def report_data_of(folder):
     project = Project.open(folder)
     output = OutputFolder.of(project)
-    return published_report_data(output, output.latest_week(), project.settings)
+    return report_data_for(published_week(output, None), project.settings, output)
 
 
 def page_of(report_data):

@@ -8,7 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from assets.presentation import as_text
+from assets.metadata import as_text
 from liftline.report.sections import drivers
 from tests.helpers import liftline
 from tests.pipelines.helpers import FIRST, NEWEST, WEEKS, history
@@ -28,7 +28,7 @@ def test_every_week_has_previews_and_answers_and_a_backfill_draws_only_its_last(
         returns, reports = by_week("channel_returns"), by_week("report")
     assert [week for week in WEEKS if "plot" in returns[week]] == [NEWEST]
     assert "data:image/svg+xml" in returns[NEWEST]["plot"].value
-    assert reports[NEWEST]["path"].value.endswith("report.html")
+    assert reports[NEWEST]["path"].value == "output/latest/report.html"
     for week in WEEKS:
         assert "What does each channel return?" in reports[week]["answers"].value
         row = returns[week]["preview"].records[0].data
@@ -82,7 +82,7 @@ def test_help_and_plans_load_no_more_than_they_need(module, heavy):
 
 
 def test_the_report_has_its_charts_before_the_manifest_is_written(published, replayed, monkeypatch):
-    monkeypatch.setattr("assets.presentation._publish", lambda *_: False)
+    monkeypatch.setattr("liftline.week.publisher.Publisher.add_charts", lambda *_: None)
     (report := published / "output" / "latest" / "report.html").unlink()
     assert liftline("run", "-p", published).exit_code == 0
     assert "<figure" in report.read_text(encoding="utf-8")

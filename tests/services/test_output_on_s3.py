@@ -14,6 +14,7 @@ from pyarrow.fs import S3FileSystem
 from benchmarks import kills
 from liftline import load_posterior
 from liftline.storage.s3 import S3Path
+from liftline.week.publisher import Publisher
 from resources.store import OutputStore
 from tests.helpers import liftline
 from tests.pipelines.helpers import changed_files, files_in, latest
@@ -95,7 +96,7 @@ def test_a_killed_run_leaves_a_complete_week_and_another_machine_mends_it(
     assert kills.run_forked(uploaded, date.fromisoformat(NEWEST), before_writing(key, kills.die))
     assert kills.check_readable(download(url, tmp_path / "killed") / "output") == NEWEST
 
-    with OutputStore(folder=str(other)).exclusive(lambda: None):
+    with OutputStore(folder=str(other)).publisher.exclusive(lambda: None):
         mended = download(url, tmp_path / "mended") / "output"
     plans = [
         pd.read_parquet(path).query("cell == 'all'")
@@ -111,7 +112,7 @@ def test_a_killed_run_leaves_a_complete_week_and_another_machine_mends_it(
 def test_a_run_that_has_lost_its_lock_publishes_nothing(uploaded, url, tmp_path, monkeypatch):
     os.environ["LIFTLINE_LOST_AFTER_SECONDS"] = "3"
     before = files_in(download(url, tmp_path / "copy"))
-    publish = OutputStore.publish
+    publish = Publisher.publish
 
     def after_a_takeover(*arguments):
         lease = S3Path.parse(url) / "output/.run.lock"
@@ -119,7 +120,7 @@ def test_a_run_that_has_lost_its_lock_publishes_nothing(uploaded, url, tmp_path,
         time.sleep(2)
         return publish(*arguments)
 
-    monkeypatch.setattr(OutputStore, "publish", after_a_takeover)
+    monkeypatch.setattr(Publisher, "publish", after_a_takeover)
     result = liftline("run", "-p", uploaded)
     assert (result.exit_code, "Another run took over" in result.stderr) == (1, True)
     changed = changed_files(download(url, tmp_path / "copy"), before)

@@ -83,8 +83,8 @@ def test_two_workers_backfill_as_one_machine_does_though_one_is_killed(
     assert ([run.is_success for run in runs], made) == ([True, True], set(WEEKS))
     assert sorted(taken.pop((job, "publish"))) == ["one", "two"]
     assert all(len(workers) == 1 for workers in taken.values())  # no other step was repeated
-    stretches = [workers[0] for (_, step), workers in taken.items() if "stretch" in step]
-    assert (len(stretches), set(stretches)) == (6, {"one", "two"})
+    chunks = [workers[0] for (_, step), workers in taken.items() if "chunk" in step]
+    assert (len(chunks), set(chunks)) == (6, {"one", "two"})
     assert (len(computed), "publish" in computed) == (2 * len(WEEKS), False)
     for name in ("north", "south"):
         copy = download(f"{prefix}/{name}", tmp_path / name)

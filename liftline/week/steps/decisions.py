@@ -2,8 +2,6 @@
 
 import pandas as pd
 
-from assets.weekly import Week, stage
-from liftline.api.stored_week import StoredWeek
 from liftline.decisions.advice import Advice
 from liftline.tables.backtest import GAP_AUDIT
 from liftline.tables.decisions import (
@@ -13,60 +11,57 @@ from liftline.tables.decisions import (
     INFORMATION_VALUE,
     PLAN_SUMMARY,
 )
+from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
+from liftline.week.inputs import Input
+from liftline.week.step import Week, step
 
-FROM_THE_PLAN = {"group": "decisions", "after": (ALLOCATION,)}
+FROM_THE_ADVICE = {"needs": [PRIOR_STORE, MODEL_RUNS, GAP_AUDIT], "inputs": [Input.REFERENCE]}
 
 
 def _advice(week: Week) -> Advice:
-    store = week.store
-    stored = StoredWeek(store.project, week.start, store.state(week.start))
-    return store.once(week.start, "advice", lambda: stored.advice(stored.plan, store.output))
+    return week.planner.advice(week.planner.plan, week[PRIOR_STORE], week[GAP_AUDIT])
 
 
-@stage(
+@step(
     ALLOCATION,
-    group="decisions",
-    after=(MODEL_RUNS, GAP_AUDIT),
+    **FROM_THE_ADVICE,
     figures=lambda rows: {
         f"recommended spend: {row.channel}": row.recommended_spend
         for row in rows.query("cell == 'all'").itertuples()
     },
 )
 def allocation(week: Week) -> pd.DataFrame:
-    return _advice(week).allocation
+    return week.shared(_advice).allocation
 
 
-@stage(
+@step(
     PLAN_SUMMARY,
-    **FROM_THE_PLAN,
+    **FROM_THE_ADVICE,
     figures=lambda rows: rows.iloc[0][["budget", "gain", "chance_of_gain"]].to_dict(),
 )
 def plan_summary(week: Week) -> pd.DataFrame:
-    return _advice(week).plan_summary
+    return week.shared(_advice).plan_summary
 
 
-@stage(
+@step(
     BUDGET_FRONTIER,
-    **FROM_THE_PLAN,
+    **FROM_THE_ADVICE,
     figures=lambda rows: {"largest budget": rows["budget"].max()},
 )
 def budget_frontier(week: Week) -> pd.DataFrame:
-    return _advice(week).budget_frontier
+    return week.shared(_advice).budget_frontier
 
 
-@stage(INFORMATION_VALUE, **FROM_THE_PLAN, figures=lambda rows: {"evpi": rows["evpi"].max()})
+@step(INFORMATION_VALUE, **FROM_THE_ADVICE, figures=lambda rows: {"evpi": rows["evpi"].max()})
 def information_value(week: Week) -> pd.DataFrame:
-    return _advice(week).information_value
+    return week.shared(_advice).information_value
 
 
-@stage(
+@step(
     EXPERIMENT_PLAN,
-    **FROM_THE_PLAN,
+    **FROM_THE_ADVICE,
     figures=lambda rows: rows.iloc[0][["verdict", "channel", "kind", "evsi", "enbs"]].to_dict(),
 )
 def experiment_plan(week: Week) -> pd.DataFrame:
-    return _advice(week).experiment_plan
-
-
-STAGES = (allocation, plan_summary, budget_frontier, information_value, experiment_plan)
+    return week.shared(_advice).experiment_plan

@@ -1,9 +1,9 @@
 """The data dictionary, `docs/tables.md`."""
 
-from liftline.tables.catalogue import WEEKLY_TABLES
 from liftline.tables.portfolio import PORTFOLIO, PORTFOLIO_CHANNELS
-from liftline.tables.schema import AS_OF_WEEK, Column, Table
+from liftline.tables.schema import AS_OF_WEEK, Table
 from liftline.tables.verdicts import STATUS
+from liftline.week.registry import WEEKLY_TABLES
 
 INTRODUCTION = f"""\
 # Tables
@@ -14,11 +14,6 @@ INTRODUCTION = f"""\
 [Dashboards and notebooks](notebooks.md) how to query them. Every table also has
 the column `{AS_OF_WEEK.name}` (date): {AS_OF_WEEK.description.lower()}
 """
-
-
-def describe(column: Column) -> str:
-    allowed = ", ".join(f"`{value}`" for value in column.allowed)
-    return f"{column.description} One of {allowed}." if allowed else column.description
 
 
 def data_dictionary() -> str:
@@ -34,7 +29,7 @@ def _section(table: Table) -> str:
     lines += ["| Column | Type | Meaning |", "|---|---|---|"]
     for column in table.columns:
         kind = str(column.type).removesuffix("32[day]") + (", or null" if column.nullable else "")
-        lines.append(f"| `{column.name}` | {kind} | {describe(column)} |")
+        lines.append(f"| `{column.name}` | {kind} | {column.meaning} |")
     return "\n".join(lines) + "\n"
 
 

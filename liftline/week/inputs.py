@@ -1,0 +1,63 @@
+"""What a week takes from its user: data, experiments, and the files that the settings name."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import Enum, auto
+from typing import Protocol
+
+import pandas as pd
+
+from liftline.ingest.cut_offs import CutOffs, KnownStudies
+from liftline.ingest.future_file import refuse_unknown_levels
+from liftline.ingest.joined_sources import Sources
+from liftline.storage.project import Project
+
+
+class Input(Enum):
+    DATA = auto()
+    EXPERIMENTS = auto()
+    FUTURE = auto()  # the file of coming spend and controls
+    REFERENCE = auto()  # the file of current spend
+
+
+class Inputs(Protocol):
+    """A project's files, or the data frames given to `liftline.fit`."""
+
+    @property
+    def project(self) -> Project: ...
+
+    @property
+    def cell_names(self) -> tuple[str, ...]:
+        """Of the whole panel, cells that start in a later week included."""
+
+    def observations(self, week: date) -> pd.DataFrame: ...
+
+    def notes(self, week: date) -> list[str]:
+        """What to tell the user about data that can be used."""
+
+    def studies(self, week: date) -> KnownStudies: ...
+
+
+@dataclass(frozen=True)
+class ProjectInputs:
+    project: Project
+    sources: Sources
+    cut_offs: CutOffs
+
+    @property
+    def cell_names(self) -> tuple[str, ...]:
+        return tuple(self.sources.panel.names)
+
+    def is_newest(self, week: date) -> bool:
+        return week == self.sources.last_week
+
+    def observations(self, week: date) -> pd.DataFrame:
+        rows = self.sources.observations(week)
+        refuse_unknown_levels(self.project, self.sources.text_controls)
+        return rows
+
+    def notes(self, week: date) -> list[str]:
+        return self.sources.notes if self.is_newest(week) else self.sources.vanished_channels(week)
+
+    def studies(self, week: date) -> KnownStudies:
+        return self.cut_offs.studies_for(week, self.is_newest(week))

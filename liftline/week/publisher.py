@@ -1,0 +1,147 @@
+"""Putting a computed week into a project's output, and keeping `latest/` truthful."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from functools import cached_property, partial
+from importlib.metadata import version
+
+from liftline.filter.triggers import studies_fingerprint
+from liftline.fingerprint import library_fingerprint
+from liftline.report.findings import Findings
+from liftline.report.page import render_page
+from liftline.storage.draft import Draft
+from liftline.storage.journal import changes_to
+from liftline.storage.locks import Confirm, locked
+from liftline.storage.manifest import (
+    Fingerprints,
+    Manifest,
+    data_fingerprint,
+    settings_fingerprint,
+    shareable,
+)
+from liftline.storage.output import OutputFolder, read_if_present, write_whole
+from liftline.storage.project import Location, Project
+from liftline.tables.inputs import OBSERVATIONS
+from liftline.tables.verdicts import STATUS
+from liftline.week.computation import Computation
+from liftline.week.outcome import Outcome
+from liftline.week.predecessor import predecessor_fingerprint
+from liftline.week.published import PublishedWeek
+from liftline.week.registry import WEEKLY_TABLES
+from liftline.week.status import Status
+from liftline.week.verdicts import Verdict, verdicts_on
+
+type Page = Callable[[date | None], str]  # the report, given the newest good week
+
+
+class Publisher:
+    def __init__(self, project: Project, clock: Callable[[], datetime]) -> None:
+        self.project, self._clock = project, clock
+        self._confirm_lock: Confirm = lambda: None
+
+    @cached_property
+    def output(self) -> OutputFolder:
+        output = OutputFolder.of(self.project)
+        for newest in output.weeks()[-1:]:
+            output.manifest(newest)  # a newer format may have written only withheld weeks
+        return output
+
+    @cached_property
+    def settings_fingerprint(self) -> str:
+        return settings_fingerprint(self.project)
+
+    def status(self) -> Status | None:
+        return Status.read(self.output)
+
+    def verdicts(self, status: Status) -> list[Verdict]:
+        """An earlier release stored none, so they come from the week's tables if it has any."""
+        if status.verdicts is not None or status.status == "failed":
+            return status.verdicts or []
+        week = PublishedWeek(self.output, status.week)
+        return verdicts_on(week, week, self.project.settings)
+
+    @contextmanager
+    def exclusive(self, on_busy: Callable[[], object]) -> Iterator[None]:
+        """Wait to be the only run, and clear up after one that was killed."""
+        output = self.output
+        with locked(output.root / ".run.lock", on_busy) as confirm:
+            self._confirm_lock, changes = confirm, changes_to(output.root, confirm)
+            if changes.were_interrupted:
+                with output.lock():
+                    changes.recover()
+            yield
+
+    def publish(self, week: Computation, outcome: Outcome, is_newest: bool) -> None:
+        """All of the week or none of it. Hold `exclusive` for this.
+
+        The data's newest week also clears the failure of a later one, which has no data.
+        """
+        findings = outcome.findings
+        with Draft(self.output, week.start, WEEKLY_TABLES, self._confirm_lock) as draft:
+            draft.write(week.computed, week.posterior)
+            manifest = self._manifest(week, findings, draft.version)
+            is_latest = draft.becomes_latest(manifest.status)
+            good_week = week.start if is_latest else self.output.latest_week()
+            status = Status(
+                week.start, findings.status, good_week, findings.message, outcome.verdicts
+            )
+            page = outcome.report.html if outcome.report else partial(render_page, findings)
+            draft.publish(manifest, self._notices(status, page, clears_failure=is_newest))
+
+    def add_charts(self, outcome: Outcome) -> None:
+        """To the report of a week that was kept, which an earlier run may have left without."""
+        output, findings = self.output, outcome.findings
+        with output.lock():
+            status = self.status()
+            is_shown = status and (status.week, status.status) == (findings.week, findings.status)
+            if is_shown and outcome.report:
+                page = outcome.report.html(output.latest_week()).encode()
+                if page != read_if_present(output.report_path):
+                    write_whole(output.report_path, page)
+
+    def record_failure(self, week: date | None, message: str, verdicts: list[Verdict]) -> None:
+        """Keep an earlier page from passing as current. Where there is none, write nothing.
+
+        `week` is None when the sources are too broken to say which week is newest.
+        """
+        if (before := self.status()) is not None:
+            findings = Findings(week or before.week, "failed", message)
+            with self.output.lock():
+                good_week = self.output.latest_week()
+                status = Status(findings.week, "failed", good_week, message, verdicts)
+                for path, content in self._notices(status, partial(render_page, findings)).items():
+                    write_whole(path, content)
+
+    def _manifest(self, week: Computation, findings: Findings, number: int) -> Manifest:
+        known, previous = week.workings.known_studies, week.workings.surroundings.previous
+        return Manifest(
+            week=week.start,
+            version=number,
+            status="published" if findings.status == "published" else "withheld",
+            written_at=self._clock(),
+            tables=[table.name for table in week],
+            fingerprints=Fingerprints(
+                data=data_fingerprint(week[OBSERVATIONS]),
+                studies=studies_fingerprint(known.studies),
+                settings=self.settings_fingerprint,
+                predecessor=predecessor_fingerprint(week, previous),
+            ),
+            store_version=known.store_version,
+            liftline_version=version("liftline"),
+            code_fingerprint=library_fingerprint(),
+            settings=shareable(self.project.settings),
+        )
+
+    def _notices(
+        self, status: Status, page: Page, clears_failure: bool = False
+    ) -> dict[Location, bytes]:
+        """The status and the report, unless they describe a later week."""
+        before = self.status()
+        is_cleared = clears_failure and before and before.status == "failed"
+        if before and status.week < before.week and not is_cleared:
+            return {}
+        return {
+            self.output.path(STATUS, None): status.to_parquet(),
+            self.output.report_path: page(status.latest_good_week).encode(),
+        }

@@ -1,0 +1,1 @@
+"""The steps of a week, by subject. The registry takes every step that these modules declare."""
