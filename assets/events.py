@@ -8,7 +8,6 @@ import dagster as dg
 from assets import metadata
 from assets.specs import LATEST, REPORT, Specs
 from liftline.week.outcome import Outcome, outcome_of
-from liftline.week.published import PublishedWeek
 from liftline.week.publisher import Publisher
 from liftline.week.registry import STEPS
 from liftline.week.status import Status
@@ -19,9 +18,11 @@ type Event = dg.AssetMaterialization | dg.AssetObservation
 def week_events(specs: Specs, outcome: Outcome, publisher: Publisher) -> Iterator[Event]:
     """An estimate that is withheld is not materialized, and says why."""
     week = outcome.findings.week
+    output = publisher.output.last_attempt(week)
     for table in STEPS:
         if table in outcome.tables:
-            yield _made(specs, table.name, week, metadata.of_table(table, outcome, publisher))
+            path = {"path": metadata.place(output.path(table, week), publisher)}
+            yield _made(specs, table.name, week, metadata.of_table(table, outcome) | path)
         else:
             why = {"withheld": metadata.of_week(week, outcome.findings.message)}
             yield dg.AssetObservation(specs.key(table.name), partition=str(week), metadata=why)
@@ -35,7 +36,7 @@ def newest_week_events(specs: Specs, status: Status, publisher: Publisher) -> It
     if status.status == "failed":
         shown = {"status": status.status, "message": metadata.of_week(status.week, status.message)}
     else:
-        week = PublishedWeek(publisher.output, status.week)
+        week = publisher.last_attempt(status.week)
         shown = metadata.of_report(outcome_of(week, publisher.project.settings))
     yield _latest(specs, status.week, status, publisher)
     yield _report(specs, status.week, shown, status, publisher)

@@ -33,8 +33,8 @@ KINDS_OF_FINDING = {"fail": "Failure", "warn": "Warning"}
 type Metadata = dict[str, Any]
 
 
-def of_table(table: Table, outcome: Outcome, publisher: Publisher) -> Metadata:
-    rows, week = outcome.tables[table], outcome.findings.week
+def of_table(table: Table, outcome: Outcome) -> Metadata:
+    rows = outcome.tables[table]
     metadata: Metadata = _of_health(outcome) if table == HEALTH else {}
     if len(rows):
         figures = STEPS[table].figures(rows).items()
@@ -43,8 +43,7 @@ def of_table(table: Table, outcome: Outcome, publisher: Publisher) -> Metadata:
     for gallery in outcome.report.galleries if outcome.report else ():
         if gallery.table == table:
             metadata["plot"] = dg.MetadataValue.md(_plots(gallery))
-    path = place(publisher.output.path(table, week), publisher)
-    return metadata | {"path": path, "dagster/row_count": len(rows)}
+    return metadata | {"dagster/row_count": len(rows)}
 
 
 def of_status(status: Status, publisher: Publisher) -> Metadata:
@@ -53,6 +52,7 @@ def of_status(status: Status, publisher: Publisher) -> Metadata:
         "week": str(status.week),
         "message": of_week(status.week, status.message),
         "latest good week": str(status.latest_good_week or "none"),
+        "rests on older inputs": status.rests_on_older_inputs,
         "path": place(publisher.output.latest, publisher),
     }
 

@@ -58,7 +58,14 @@ def refresh(folder: Path) -> int:
         # A week that now has other figures outdates the next week's comparison with it.
         following = sorted({week + WEEK for week in weeks} - set(weeks))
         weeks = list(filter(resources.freshness.has_new_predecessor, following))
-    return _conclude(resources, finished) if finished else 0
+    exit_code, status = (
+        _conclude(resources, finished) if finished else 0,
+        resources.publisher.status(),
+    )
+    if status and status.status == "withheld" and status.week not in {one.week for one in finished}:
+        warn(f"The week of {status.week} is still withheld. {status.message}")
+        return GATE_FAILED
+    return exit_code
 
 
 def show_outdated(folder: Path) -> int:
@@ -102,7 +109,13 @@ def _outdated(freshness: Freshness) -> tuple[dict[date, list[str]], list[date]]:
     if beyond := freshness.beyond_the_data():
         warn(f"The data no longer covers {_span(beyond)}. What was published is kept.")
     if not weeks:
-        click.echo(f"Up to date, to the week of {freshness.inputs.sources.last_week}.")
+        status, last = freshness.publisher.status(), freshness.inputs.sources.last_week
+        is_withheld = status is not None and status.status == "withheld"
+        click.echo(
+            f"No input has changed since the week of {last} was withheld."
+            if is_withheld
+            else f"Up to date, to the week of {last}."
+        )
     return stale, weeks
 
 
@@ -129,9 +142,11 @@ def _publish(resources: Resources, weeks: list[date], refit: bool) -> list[Finis
 
 def _conclude(resources: Resources, finished: list[Finished]) -> int:
     """Show the newest of the weeks that ran, and return the exit code."""
-    output, settings = resources.publisher.output, resources.store.project.settings
-    newest = PublishedWeek(output, max(done.week for done in finished))
-    show_findings(outcome_of(newest, settings).findings)
+    publisher, settings = resources.publisher, resources.store.project.settings
+    output, week = publisher.output, max(done.week for done in finished)
+    show_findings(outcome_of(publisher.last_attempt(week), settings).findings)
+    if notice := PublishedWeek(output, week).notice:
+        click.echo(f"\nIts good version stays published. {notice}")
     click.echo(f"\nTables: {output.root}\nReport: {output.report_path}")
     return 0 if all(done.status == "published" for done in finished) else GATE_FAILED
 

@@ -130,6 +130,8 @@ def _open(folder: Path, week: datetime | None) -> "StoredWeek":
     from liftline.api.stored_week import StoredWeek
 
     stored = StoredWeek.open(folder, week)
+    if notice := stored.tables.notice:
+        click.echo(notice, err=True)
     if week is None and (newer := stored.newer_week()):
         click.echo(f"The week of {newer} was not published, so this uses an older fit.", err=True)
     return stored

@@ -53,12 +53,21 @@ def list_versions(folder: Path, week: datetime | None) -> None:
 
 @versions.command()
 @click.option("--keep", type=click.IntRange(0), required=True, help="How many a week, the newest.")
+@click.option("--even-last-good", is_flag=True, help="Also a withheld week's last good version.")
 @week_option
 @inherited_project_option
-def prune(folder: Path, keep: int, week: datetime | None) -> None:
+def prune(folder: Path, keep: int, even_last_good: bool, week: datetime | None) -> None:
     """Delete superseded versions for good. Published weeks are never touched."""
     kept, start = _open(folder, week)
-    paths = [version.path for version in kept.beyond_newest(keep, start)]
+    paths = []
+    for version in kept.beyond_newest(keep, start):
+        if even_last_good or not kept.is_last_good(version):
+            paths.append(version.path)
+        else:
+            click.echo(
+                f"Kept version {version.number}, the last good one of the week of {version.week}. "
+                "--even-last-good deletes it too."
+            )
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     for path in paths:
         path.unlink(missing_ok=True)

@@ -157,9 +157,9 @@ def liftline(*arguments):
     return CliRunner().invoke(main, [str(part) for part in arguments], catch_exceptions=False)
 
 
-def week_tables(folder, week):
+def week_tables(folder, week, output="output"):
     """Every table that was published for a week, without its timing."""
-    paths = {table.name: folder / "output" / table.name / f"week={week}" for table in WEEKLY_TABLES}
+    paths = {table.name: folder / output / table.name / f"week={week}" for table in WEEKLY_TABLES}
     return {
         name: pd.read_parquet(path).drop(columns="seconds", errors="ignore")
         for name, path in paths.items()

@@ -47,6 +47,11 @@ class Results(Mapping[str, pd.DataFrame]):
         """Whether the fit passed the three gates."""
         return bool(self._tables[MODEL_RUNS]["passed"].item())
 
+    @property
+    def rests_on_older_inputs(self) -> bool:
+        """Whether a rerun on changed inputs was withheld, which left this version published."""
+        return bool(self._tables.notice)
+
     @cached_property
     def posterior(self) -> "DataTree":
         """The draws, for ArviZ."""
@@ -99,6 +104,7 @@ class Results(Mapping[str, pd.DataFrame]):
 
     def __repr__(self) -> str:
         verdict = "passed the gates" if self.passed else "failed a gate"
+        verdict += " on older inputs" * self.rests_on_older_inputs
         return f"<Results of the week of {self.week}, which {verdict}: {', '.join(self)}>"
 
     @property

@@ -3,7 +3,6 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,17 +16,17 @@ from liftline.weeks import last_day
 
 def render_page(
     findings: Findings,
-    latest_good_week: date | None,
+    notice: str,
     sections: Sequence[Section] = (),
     colours: Mapping[str, str] | None = None,
 ) -> str:
-    """Without `sections`, the page has the findings' own tables and no charts."""
+    """`notice` stands at the top. Without `sections`, the page has no charts."""
     return (
         _templates()
         .get_template("page.html")
         .render(
             findings=findings,
-            latest_good_week=latest_good_week,
+            notice=notice,
             sections=sections,
             colours=colours or {},
         )
@@ -42,7 +41,7 @@ def symbol(key: Key) -> str:
 
 def _prose(text: str) -> Markup:
     """Messages set commands and settings in backticks."""
-    return Markup(re.sub(r"`([\w. -]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([\w./ -]+)`", r"<code>\1</code>", escape(text)))
 
 
 @cache

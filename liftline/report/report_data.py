@@ -21,6 +21,7 @@ class ReportData:
     tables: Tables
     past_returns: pd.DataFrame  # `channel_returns` as published up to this week
     last_week: Tables | None = None  # if it passed the gates
+    notice: str = ""  # what the reader must be told first
 
     @cached_property
     def target(self) -> str:

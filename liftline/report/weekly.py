@@ -1,7 +1,6 @@
 """The whole report of a week, with its charts."""
 
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 
 from liftline.report.findings import Findings, findings_of
@@ -55,6 +54,8 @@ class Report:
         blocks = (block for section in self.sections for block in section.blocks)
         return [block for block in blocks if isinstance(block, Gallery) and block.charts]
 
-    def html(self, latest_good_week: date | None = None) -> str:
+    def html(self, about_latest: str = "") -> str:
+        """`about_latest` is for a week without figures: where those of `latest/` come from."""
         colours = self.report_data.colours if self.sections else {}
-        return render_page(self.findings, latest_good_week, self.sections, colours)
+        notice = self.report_data.notice if self.sections else about_latest
+        return render_page(self.findings, notice, self.sections, colours)

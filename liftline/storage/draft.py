@@ -16,6 +16,8 @@ from liftline.storage.versions import Versions
 from liftline.tables.expectations import refuse_broken
 from liftline.tables.schema import Table
 
+type Files = dict[Location, bytes | None]  # in the order of writing; None removes a file
+
 
 class Draft:
     """Unless `publish` is reached, the output stays as it was. `catalogue` has every table."""
@@ -36,30 +38,68 @@ class Draft:
     def version(self) -> int:
         return Versions(self.output).current_number(self.week, self._earlier_files) + 1
 
-    def becomes_latest(self, status: str) -> bool:
-        return status == "published" and self.week >= (self.output.latest_week() or self.week)
+    def version_kept(self, manifest: Manifest) -> Manifest | None:
+        """The good version that a withheld rerun leaves in place, as it is then marked."""
+        good = self.output.manifest(self.week) if manifest.status == "withheld" else None
+        if good is None or good.status != "published":
+            return None
+        is_older = bool(good.fingerprints.differences(manifest.fingerprints))
+        return good.model_copy(update={"rests_on_older_inputs": is_older})
 
-    def write(self, tables: Mapping[Table, pa.Table], posterior: bytes) -> None:
+    def latest_after(self, manifest: Manifest) -> Manifest | None:
+        """What `latest/manifest.json` will hold."""
+        latest = self.output.manifest()
+        good = manifest if manifest.status == "published" else self.version_kept(manifest)
+        return good if good and (latest is None or self.week >= latest.week) else latest
+
+    def publish(
+        self,
+        manifest: Manifest,
+        tables: Mapping[Table, pa.Table],
+        posterior: bytes,
+        notices: Files,
+    ) -> None:
+        """Take the place of any earlier version, unless that is good and this one is withheld.
+
+        `notices` are written along, before the manifest of `latest/`.
+        """
         refuse_broken(tables)
-        for table, rows in tables.items():
-            self._changes.put(self.output.path(table, self.week), parquet_bytes(rows))
-        self._changes.put(self.output.posterior_path(self.week), posterior)
+        output, kept = self.output, self.version_kept(manifest)
+        contents = [parquet_bytes(tables[t]) if t in tables else None for t in self._catalogue]
+        contents += [posterior, manifest.to_json()]
 
-    def publish(self, manifest: Manifest, notices: dict[Location, bytes]) -> None:
-        """Take the place of any earlier version of the week. `notices` are written along."""
-        output, changes = self.output, self._changes
-        changes.put(output.manifest_path(self.week), manifest.model_dump_json(indent=2).encode())
-        files, latest = output.files(self.week, self._catalogue), []
-        extras = Versions(output).archive(self.week, self.version - 1, self._earlier_files)
-        if self.becomes_latest(manifest.status):
-            latest = output.files(None, self._catalogue)
-            for source, destination in zip(files, latest, strict=True):
-                changes.put(destination, changes.waiting(source).read_bytes())
-        for path, content in (extras | notices).items():
-            changes.put(path, content)
-        with output.lock():
-            changes.commit([*extras, *files, *latest[:-1], *notices, *latest[-1:]])
+        def at(folder: OutputFolder, week: date | None) -> Files:
+            return dict(zip(folder.files(week, self._catalogue), contents, strict=True))
+
+        if kept:
+            files = at(output.withheld, self.week) | {
+                output.manifest_path(self.week): kept.to_json()
+            }
+        else:
+            archive = Versions(output).archive(self.week, self.version - 1, self._earlier_files)
+            files = {**archive, **at(output, self.week), **self._earlier_attempt}
+        latest = self.latest_after(manifest)
+        if latest is manifest:
+            files |= at(output, None)
+        files |= notices
+        if latest and latest.week == self.week:
+            files.pop(output.manifest_path(None), None)
+            files[output.manifest_path(None)] = latest.to_json()
+        self._commit(files)
+
+    def _commit(self, files: Files) -> None:
+        for path, content in files.items():
+            if content is not None:
+                self._changes.put(path, content)
+        with self.output.lock():
+            self._changes.commit(list(files))
 
     @cached_property
     def _earlier_files(self) -> set[Location]:
         return self.output.existing_files(self.week, self._catalogue)
+
+    @property
+    def _earlier_attempt(self) -> Files:
+        attempts = self.output.last_attempt(self.week)
+        is_apart = attempts != self.output
+        return dict.fromkeys(attempts.files(self.week, self._catalogue) if is_apart else ())

@@ -46,6 +46,10 @@ class Manifest(BaseModel, frozen=True):
     liftline_version: str
     code_fingerprint: str
     settings: dict[str, Any]
+    rests_on_older_inputs: bool = False  # a rerun on other inputs was withheld
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json(indent=2).encode()
 
 
 def data_fingerprint(observations: pd.DataFrame) -> str:

@@ -50,6 +50,15 @@ class OutputFolder:
         """A folder for what can be computed again. Write to it with `write_whole`."""
         return self.root / ".cache"
 
+    @property
+    def withheld(self) -> "OutputFolder":
+        """The diagnostics of reruns that were withheld, whose weeks keep their good versions."""
+        return OutputFolder(self.root / "withheld")
+
+    def last_attempt(self, week: date) -> "OutputFolder":
+        """The folder that holds the week's last run."""
+        return self.withheld if self.withheld.manifest_path(week).exists() else self
+
     def path(self, table: Table, week: date | None) -> Location:
         return self._place(f"{table.name}.parquet", week)
 

@@ -65,3 +65,12 @@ class Versions:
         """All but the `keep` newest of each week."""
         weeks = sorted({version.week for version in self.superseded(week)})
         return [version for one in weeks for version in self.superseded(one)[: -keep or None]]
+
+    def is_last_good(self, version: Superseded) -> bool:
+        """Whether it is the newest good version of a week whose published one is not good."""
+        current = self.output.manifest(version.week)
+        if current and current.status == "published":
+            return False
+        newest_first = self.superseded(version.week)[::-1]
+        good = (v for v in newest_first if (own := v.manifest()) and own.status == "published")
+        return next(good, None) == version

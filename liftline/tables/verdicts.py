@@ -1,6 +1,6 @@
 """Whether a week can be trusted."""
 
-from liftline.tables.schema import DATE, NUMBER, TEXT, Column, Table
+from liftline.tables.schema import DATE, FLAG, NUMBER, TEXT, Column, Table
 
 HEALTH = Table(
     "health",
@@ -23,5 +23,12 @@ STATUS = Table(
         Column("status", TEXT, "The outcome.", allowed=("published", "withheld", "failed")),
         Column("latest_good_week", DATE, "The week of the tables in `latest/`.", nullable=True),
         Column("message", TEXT, "Why."),
+        Column(
+            "rests_on_older_inputs",
+            FLAG,
+            "A rerun of `latest_good_week` on changed inputs was withheld, so its tables are "
+            "from before the change.",
+            nullable=True,
+        ),
     ),
 )

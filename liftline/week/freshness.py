@@ -38,12 +38,12 @@ class Freshness:
 
     def changes(self, week: date, present: set[Location] | None = None) -> list[str]:
         """Which of its data, studies, settings, predecessor and files are not as it left them."""
-        output = self.publisher.output
+        output = self.publisher.output.last_attempt(week)
         if (manifest := output.manifest(week)) is None:
             return ["files"]
         tables = [table for table in WEEKLY_TABLES if table.name in manifest.tables]
         files = output.files(week, tables)
-        is_whole = {*files} <= (present or output.existing_files(week, tables))
+        is_whole = {*files} <= (present or set()) or {*files} <= output.existing_files(week, tables)
         changed = manifest.fingerprints.differences(self.fingerprints(week))
         if not changed and self._compares_with_older(manifest):
             changed.append("predecessor")
@@ -73,7 +73,7 @@ class Freshness:
 
     def is_done(self, week: date, must_refit: bool) -> bool:
         """Whether a backfill may keep the week as it is."""
-        output = self.publisher.output
+        output = self.publisher.output.last_attempt(week)
         manifest = output.manifest(week)
         if manifest is None or manifest.code_fingerprint != library_fingerprint():
             return False
@@ -86,7 +86,7 @@ class Freshness:
 
     def has_new_predecessor(self, week: date) -> bool:
         """Whether the week is published, and the one before is no longer what it compared with."""
-        manifest = self.publisher.output.manifest(week)
+        manifest = self.publisher.output.last_attempt(week).manifest(week)
         is_runnable = week <= self.inputs.sources.last_week
         return is_runnable and manifest is not None and self._compares_with_older(manifest)
 

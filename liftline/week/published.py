@@ -12,6 +12,8 @@ from liftline.tables.schema import Table
 from liftline.week.tables import WeekTables
 from liftline.weeks import as_day, week_of
 
+OLDER_INPUTS = "rest on older inputs: a rerun on changed ones was withheld"
+
 
 class PublishedWeek(WeekTables):
     """A week that has not run has no tables."""
@@ -24,6 +26,12 @@ class PublishedWeek(WeekTables):
     @cached_property
     def posterior(self) -> bytes:
         return read_published(self.output.posterior_path(self._place))
+
+    @property
+    def notice(self) -> str:
+        manifest = self.output.manifest(self._place)
+        is_older = self._place is None or (manifest and manifest.rests_on_older_inputs)
+        return f"The figures of the week of {self.start} {OLDER_INPUTS}." if is_older else ""
 
     def __contains__(self, table: object) -> bool:
         return isinstance(table, Table) and self._exists(table)
@@ -41,14 +49,13 @@ def published_week(output: OutputFolder, day: date | str | None) -> PublishedWee
     """The week that holds `day`; by default the newest good one, or else the newest."""
     if not (weeks := output.weeks()):
         raise InputError("Nothing has been published yet. Run `liftline run` first.")
-    if day is None:
-        week = output.latest_week() or weeks[-1]
-        # A rerun that was withheld may have taken the place of the week that `latest/` holds.
-        is_replaced = week == output.latest_week() and output.manifest() != output.manifest(week)
-        return PublishedWeek(output, week, from_latest=is_replaced)
-    if (week := week_of(as_day(day), weeks[-1].weekday())) not in weeks:
+    latest = output.latest_week()
+    week = (latest or weeks[-1]) if day is None else week_of(as_day(day), weeks[-1].weekday())
+    if week not in weeks:
         raise InputError(
             f"The week of {week} has not been published; the newest is {weeks[-1]}. "
             f"Name that, or run `liftline run --week {week}`."
         )
-    return PublishedWeek(output, week)
+    # An earlier release let a withheld rerun replace a good week everywhere but in `latest/`.
+    own = output.manifest(week) if week == latest else None
+    return PublishedWeek(output, week, from_latest=own is not None and own.status == "withheld")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -32,7 +33,7 @@ from liftline.week.registry import WEEKLY_TABLES
 from liftline.week.status import Status
 from liftline.week.verdicts import Verdict, verdicts_on
 
-type Page = Callable[[date | None], str]  # the report, given the newest good week
+type Page = Callable[[str], str]  # the report, given what to say of the tables in `latest/`
 
 
 class Publisher:
@@ -58,7 +59,7 @@ class Publisher:
         """An earlier release stored none, so they come from the week's tables if it has any."""
         if status.verdicts is not None or status.status == "failed":
             return status.verdicts or []
-        week = PublishedWeek(self.output, status.week)
+        week = self.last_attempt(status.week)
         return verdicts_on(week, week, self.project.settings)
 
     @contextmanager
@@ -72,6 +73,10 @@ class Publisher:
                     changes.recover()
             yield
 
+    def last_attempt(self, week: date) -> PublishedWeek:
+        """The week as its last run left it, even where an earlier good version is published."""
+        return PublishedWeek(self.output.last_attempt(week), week)
+
     def publish(self, week: Computation, outcome: Outcome, is_newest: bool) -> None:
         """All of the week or none of it. Hold `exclusive` for this.
 
@@ -79,15 +84,11 @@ class Publisher:
         """
         findings = outcome.findings
         with Draft(self.output, week.start, WEEKLY_TABLES, self._confirm_lock) as draft:
-            draft.write(week.computed, week.posterior)
             manifest = self._manifest(week, findings, draft.version)
-            is_latest = draft.becomes_latest(manifest.status)
-            good_week = week.start if is_latest else self.output.latest_week()
-            status = Status(
-                week.start, findings.status, good_week, findings.message, outcome.verdicts
-            )
+            status = Status.of(findings, outcome.verdicts, draft.latest_after(manifest))
             page = outcome.report.html if outcome.report else partial(render_page, findings)
-            draft.publish(manifest, self._notices(status, page, clears_failure=is_newest))
+            notices = self._notices(status, page, clears_failure=is_newest)
+            draft.publish(manifest, week.computed, week.posterior, {**notices})
 
     def add_charts(self, outcome: Outcome) -> None:
         """To the report of a week that was kept, which an earlier run may have left without."""
@@ -95,8 +96,8 @@ class Publisher:
         with output.lock():
             status = self.status()
             is_shown = status and (status.week, status.status) == (findings.week, findings.status)
-            if is_shown and outcome.report:
-                page = outcome.report.html(output.latest_week()).encode()
+            if status and is_shown and outcome.report:
+                page = outcome.report.html(status.about_latest).encode()
                 if page != read_if_present(output.report_path):
                     write_whole(output.report_path, page)
 
@@ -108,8 +109,7 @@ class Publisher:
         if (before := self.status()) is not None:
             findings = Findings(week or before.week, "failed", message)
             with self.output.lock():
-                good_week = self.output.latest_week()
-                status = Status(findings.week, "failed", good_week, message, verdicts)
+                status = Status.of(findings, verdicts, self.output.manifest())
                 for path, content in self._notices(status, partial(render_page, findings)).items():
                     write_whole(path, content)
 
@@ -136,12 +136,17 @@ class Publisher:
     def _notices(
         self, status: Status, page: Page, clears_failure: bool = False
     ) -> dict[Location, bytes]:
-        """The status and the report, unless they describe a later week."""
-        before = self.status()
+        """The status and the report. If they describe a later week, only what `latest/` holds."""
+        before, path = self.status(), self.output.path(STATUS, None)
         is_cleared = clears_failure and before and before.status == "failed"
         if before and status.week < before.week and not is_cleared:
-            return {}
+            after = replace(
+                before,
+                latest_good_week=status.latest_good_week,
+                rests_on_older_inputs=status.rests_on_older_inputs,
+            )
+            return {} if after == before else {path: after.to_parquet()}
         return {
-            self.output.path(STATUS, None): status.to_parquet(),
-            self.output.report_path: page(status.latest_good_week).encode(),
+            path: status.to_parquet(),
+            self.output.report_path: page(status.about_latest).encode(),
         }

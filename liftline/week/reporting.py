@@ -36,5 +36,10 @@ def report_data_for(
     past = [recent(whole(other[CHANNEL_RETURNS])) for other in shown]
     last_week = next((other for other in earlier if other.start == week.start - WEEK), None)
     return ReportData(
-        week.start, settings, week, pd.concat(past) if past else pd.DataFrame(), last_week
+        week.start,
+        settings,
+        week,
+        pd.concat(past) if past else pd.DataFrame(),
+        last_week,
+        week.notice,
     )

@@ -61,7 +61,7 @@ class Runner[C: Computation]:
 
     def keep(self, start: date, with_charts: bool) -> Outcome:
         """Leave a week that is up to date as it is."""
-        outcome = self._outcome(PublishedWeek(self.publisher.output, start), with_charts)
+        outcome = self._outcome(self.publisher.last_attempt(start), with_charts)
         if outcome.report:
             self.publisher.add_charts(outcome)
         self.log.info(f"{start}: the week is up to date.")

@@ -24,6 +24,11 @@ class WeekTables(Mapping[Table, pd.DataFrame]):
     def posterior(self) -> bytes:
         """The content of `posterior.npz`."""
 
+    @property
+    def notice(self) -> str:
+        """What anyone who uses these figures must be told first, if anything."""
+        return ""
+
     @cached_property
     def state(self) -> State:
         """Always from the stored bytes, so that a result is the same whichever run computes it."""

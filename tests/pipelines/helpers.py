@@ -1,11 +1,14 @@
 """Ways to change the small project, and to see what its runs left."""
 
+import asyncio
 import json
 
 import dagster as dg
 import pandas as pd
+from dagster._core.loader import LoadingContextForTest
 
 from pipelines.instance import dagster_home
+from pipelines.weekly import build_definitions
 
 WEEKS = ["2025-05-12", "2025-05-19", "2025-05-26", "2025-06-02"]
 FIRST, NEWEST, NEXT = WEEKS[0], WEEKS[-1], "2025-06-09"
@@ -39,6 +42,22 @@ def files_in(folder):
 
 def history(folder):
     return dg.DagsterInstance.from_config(str(dagster_home(folder)))
+
+
+def checks(folder):
+    """By name: how each ended, and its words. The UI hides a verdict that it thinks outdated."""
+
+    async def shown(key):
+        record = instance.get_latest_asset_check_evaluation_record(key)
+        loading = LoadingContextForTest(instance)
+        status = (await record.resolve_status(loading)).name
+        if status == "SKIPPED" or not await record.targets_latest_materialization(loading):
+            return "NOT_EVALUATED", None
+        return status, record.evaluation and record.evaluation.description
+
+    with history(folder) as instance:
+        keys = build_definitions(folder).resolve_asset_graph().asset_check_keys
+        return {key.name: asyncio.run(shown(key)) for key in keys}
 
 
 def failed_checks(folder):

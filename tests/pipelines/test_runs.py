@@ -175,15 +175,16 @@ def test_a_bad_study_stops_the_fit(tmp_path):
     assert not week_tables(tmp_path, NEWEST)
 
 
-def test_a_failed_gate_withholds_the_plan_and_a_backfill_goes_on(published):
+def test_a_failed_gate_withholds_the_plan_and_a_backfill_goes_on(published, backfilled):
     add_week(published)
     add_settings(published, "sampler: {draws: 20, tune: 50, retries: 1}\n")
     result = liftline("backfill", "-p", published, "--from", NEWEST, "--to", NEXT)
     assert result.exit_code == 3
     assert "withheld" in result.stdout
     assert failed_checks(published) == {"convergence"}
-    for week in (NEWEST, NEXT):  # the first had a plan, which must not outlive its fit
-        tables = week_tables(published, week)
+    assert_same_tables(week_tables(published, NEWEST), week_tables(backfilled, NEWEST))
+    for week, output in ((NEWEST, "output/withheld"), (NEXT, "output")):
+        tables = week_tables(published, week, output)
         assert not tables.keys() & {table.name for table in ESTIMATES}
         assert tables["model_runs"]["attempts"].item() == 2
         assert list(tables["health"].query("status == 'fail'")["check"]) == ["convergence"]

@@ -22,6 +22,7 @@ import pytest
 from benchmarks import kills
 from liftline.report.findings import Findings
 from liftline.storage.draft import Draft
+from liftline.storage.journal import Changes
 from liftline.storage.project import Project
 from liftline.tables.decisions import ALLOCATION
 from liftline.week.registry import WEEKLY_TABLES
@@ -122,15 +123,18 @@ def test_a_disk_too_full_for_the_run_history_gets_a_plain_message(published):
 
 @pytest.mark.parametrize("fault", ["interrupt", "broken table"])
 def test_a_failed_rerun_leaves_the_week_as_it_was(fault, published, monkeypatch):
-    before, write = files_in(published / "output"), Draft.write
+    before, publish = files_in(published / "output"), Draft.publish
 
-    def faulty(draft, tables, posterior):
+    def faulty(draft, manifest, tables, *rest):
         if fault == "broken table":
             tables = tables | {ALLOCATION: pa.concat_tables([tables[ALLOCATION]] * 2)}
-        write(draft, tables, posterior)
+        publish(draft, manifest, tables, *rest)
+
+    def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Draft, "write", faulty)
+    monkeypatch.setattr(Draft, "publish", faulty)
+    monkeypatch.setattr(Changes, "commit", interrupted)
     if fault == "interrupt":
         assert liftline("run", "-p", published).exit_code == 1
     else:

@@ -1,12 +1,10 @@
 """Assets and checks, as the UI resolves them from a project's run history."""
 
-import asyncio
 import re
 import shutil
 
 import dagster as dg
 import pytest
-from dagster._core.loader import LoadingContextForTest
 
 from liftline.diagnostics.gap_audit import AUDIT_CHECKS
 from liftline.diagnostics.gates import GATE_NAMES
@@ -14,25 +12,9 @@ from liftline.ingest.validation import INPUT_CHECKS
 from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
 from pipelines.weekly import build_definitions
 from tests.helpers import add_settings, liftline, week_tables
-from tests.pipelines.helpers import FIRST, NEWEST, NEXT, WEEKS, add_study, add_week, history
+from tests.pipelines.helpers import FIRST, NEWEST, NEXT, WEEKS, add_study, add_week, checks, history
 
 OF_ESTIMATES = {*AUDIT_CHECKS, "studies_agree", "interval_coverage", "calibration_is_sound"}
-
-
-def checks(folder):
-    """By name: how each ended, and its words. The UI hides a verdict that it thinks outdated."""
-
-    async def shown(key):
-        record = instance.get_latest_asset_check_evaluation_record(key)
-        loading = LoadingContextForTest(instance)
-        status = (await record.resolve_status(loading)).name
-        if status == "SKIPPED" or not await record.targets_latest_materialization(loading):
-            return "NOT_EVALUATED", None
-        return status, record.evaluation and record.evaluation.description
-
-    with history(folder) as instance:
-        keys = build_definitions(folder).resolve_asset_graph().asset_check_keys
-        return {key.name: asyncio.run(shown(key)) for key in keys}
 
 
 def with_status(shown, status):

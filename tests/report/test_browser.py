@@ -1,14 +1,17 @@
 """The report and the Dagster UI in headless Chromium."""
 
+import re
 import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from benchmarks.ui import COMMAND, wait_for
 from liftline.report.weekly import Report
+from tests.pipelines.helpers import FIRST, NEWEST, history
 from tests.report.helpers import AWKWARD_NAMES, renamed, with_cells, with_copies_of_tv
 
 pytestmark = pytest.mark.browser
@@ -81,10 +84,12 @@ def test_paper_has_what_the_screen_folds_away(browser, report):
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, log=None):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([COMMAND, "ui", "-p", folder, "--port", str(port)]) as server:
+    with subprocess.Popen(
+        [COMMAND, "ui", "-p", folder, "--port", str(port)], stdout=log, stderr=log
+    ) as server:
         try:
             wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None, 120)
             yield f"http://127.0.0.1:{port}"
@@ -96,7 +101,7 @@ def test_dagster_shows_groups_previews_plots_and_metrics(browser, published):
     with serving(published) as address, watched_page(browser, DESKTOP, address) as page:
         page.goto(f"{address}/asset-groups")
         page.wait_for_function("() => document.body.innerText.split('publishing').length > 2")
-        groups = ("inputs", "model", "results", "backtest", "decisions", "publishing")
+        groups = ("sources", "inputs", "model", "results", "backtest", "decisions", "publishing")
         lefts = [page.get_by_text(name, exact=True).last.bounding_box()["x"] for name in groups]
         assert lefts == sorted(set(lefts))
 
@@ -115,3 +120,30 @@ def test_dagster_shows_groups_previews_plots_and_metrics(browser, published):
         page.get_by_text("Plots", exact=True).click()
         page.get_by_text("13-week roas").first.wait_for()
         page.locator("canvas").first.wait_for()
+
+
+def test_dagster_opens_each_weeks_report_and_executes_the_checks(browser, published, tmp_path):
+    with (
+        (tmp_path / "terminal.log").open("w") as log,
+        serving(published, log) as address,
+        watched_page(browser, DESKTOP, address) as page,
+    ):
+        for week, heading in ((NEWEST, "2 June 2025"), (FIRST, "12 May 2025")):
+            page.goto(f"{address}/assets/report?view=partitions&partition={week}")
+            with page.expect_popup() as opened:
+                page.get_by_role("link", name=f"/reports/{week}").click()
+            assert opened.value.locator("h1").inner_text().startswith(heading)
+            assert opened.value.locator("figure img").count() >= 8
+            opened.value.wait_for_function(f"() => {BROKEN_IMAGES} == 0")
+        missing = page.request.get(f"{address}/reports/2024-01-01")
+        assert (missing.status, "has not been published" in missing.text()) == (404, True)
+
+        page.goto(f"{address}/assets/model_runs?view=checks")
+        page.get_by_text("Execute all").click()
+        with history(published) as instance:
+            wait_for(lambda: [run.is_finished for run in instance.get_runs()] == [True] * 2, 120)
+            assert instance.get_runs()[0].is_success
+        page.reload()
+        page.get_by_text(f"Week of {NEWEST}: ").wait_for()
+        assert page.get_by_text("Succeeded", exact=True).count() == 3
+    assert not re.search("DEBUG|Warning|Traceback|expected outputs", Path(log.name).read_text())
