@@ -8,8 +8,8 @@ import pytest
 
 from liftline.report.findings import Answer, Findings
 from liftline.report.page import render_page
-from liftline.storage.draft import Draft
 from liftline.storage.journal import Changes
+from liftline.storage.output import parquet_bytes, write_whole
 from liftline.tables.decisions import INFORMATION_VALUE
 from liftline.tables.expectations import refuse_broken
 from liftline.tables.verdicts import HEALTH
@@ -21,9 +21,9 @@ FINDING = {"check": "a", "subject": "b", "status": "pass", "value": None, "messa
 
 @pytest.mark.parametrize("rows", [[], [VALUE]])
 def test_the_declared_schema_is_always_written(rows, tmp_path):
-    draft = Draft(tmp_path, WEEK)
-    draft.write(INFORMATION_VALUE, pd.DataFrame(rows))
-    assert pq.read_schema(draft.path(INFORMATION_VALUE, WEEK)) == INFORMATION_VALUE.arrow_schema
+    path = tmp_path / "information_value.parquet"
+    write_whole(path, parquet_bytes(INFORMATION_VALUE.to_arrow(pd.DataFrame(rows), WEEK)))
+    assert pq.read_schema(path) == INFORMATION_VALUE.arrow_schema
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_changes_stopped_at_any_step_end_all_made_or_none(renames_allowed, tmp_p
 def test_names_stay_text_in_the_report():
     name = "<script>alert(1)</script>"
     page = render_page(
-        Findings(WEEK, "failed", name, (Answer("T", name, ("A",), [(name,)]),)), WEEK
+        Findings(WEEK, "failed", name, (Answer("T", name, ("A",), [(name,)]),)), name
     )
     assert "<script>" not in page
-    assert page.count("&lt;script&gt;") == 3
+    assert page.count("&lt;script&gt;") == 4

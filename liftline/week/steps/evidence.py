@@ -4,8 +4,8 @@ import pandas as pd
 
 from liftline.diagnostics.identification import identification_table, ridges_table
 from liftline.diagnostics.warnings import conflict_findings
-from liftline.results.beliefs import priors_table
 from liftline.results.calibration import calibration_effects_table
+from liftline.results.priors import priors_table
 from liftline.tables.evidence import CALIBRATION_EFFECTS, IDENTIFICATION, PRIORS, RIDGES
 from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
