@@ -1,0 +1,1 @@
+"""Whether the inputs can be believed, before anything is fitted to them."""
