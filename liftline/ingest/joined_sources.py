@@ -30,7 +30,8 @@ from liftline.ingest.validation import (
 )
 from liftline.ingest.variables import Variable, variables_of
 from liftline.ingest.weekly_table import WeeklyTable, refuse_too_large
-from liftline.storage.project import Project
+from liftline.plausibility.doubt import DoubtfulValue
+from liftline.storage.project import SETTINGS_FILE, Project
 from liftline.weeks import WEEK, WEEKS_PER_YEAR, last_day, week_of, week_range
 
 MIN_WEEKS = WEEKS_PER_YEAR
@@ -117,6 +118,23 @@ class Sources:
             for values in self._source_values[0]
             for note in notes.vanished(values, last_day(week))
         ]
+
+    def doubts(self, week: date) -> list[DoubtfulValue]:
+        """Channels whose export seems to have lost campaigns, on the rows up to `week`."""
+        return []
+
+    def place_of(self, variable: str, role: str) -> tuple[str, str]:
+        """The files and column that a variable of `observations` was read from."""
+        found = [
+            (values.rows.label, values.rows.heading(own))
+            for values in self._source_values[0]
+            if (own := values.behind(variable, role))
+        ]
+        if not found:  # holidays, events, or one `value_per_unit` for all weeks
+            is_holiday = role == "control" and variable not in self.settings.events
+            return SETTINGS_FILE, "holidays" if is_holiday else variable
+        files, columns = (" and ".join(dict.fromkeys(part)) for part in zip(*found, strict=True))
+        return files, columns
 
     def runnable_week(self, day: date | None = None) -> date:
         """The week that holds `day`, or the last complete one, if there is the data to fit it."""

@@ -185,6 +185,11 @@ class SourceRows:
             self._factors_of(variable.times) if variable.times else ()
         )
 
+    def heading(self, variable: Variable) -> str:
+        """The variable's column as the file spells it, or the columns that it is a product of."""
+        names = self.factors(variable._replace(times=""))
+        return " x ".join(str(self.sheet.column(n).name) if self.sheet.has(n) else n for n in names)
+
     def _factors_of(self, column: str) -> tuple[str, ...]:
         products = {name_key(name): factors for name, factors in self.source.multiply.items()}
         return products.get(name_key(column), (column,))

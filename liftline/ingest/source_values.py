@@ -80,6 +80,15 @@ class SourceValues:
         is_shared = self.rows.source.is_long and variable.role != "spend"
         return f"{variable.column}' of '{variable.label}" if is_shared else variable.column
 
+    def behind(self, name: str, role: str) -> Variable | None:
+        """The variable here that `observations` has under this name and role."""
+        for v in self.variables:
+            is_level = v in self.levels and name.startswith(level_name(v.name, ""))
+            is_derived = (v.role, role) == ("exposure", "frequency")
+            if (v.name == name or is_level) and (v.role == role or is_derived):
+                return v
+        return None
+
     def dates_with_rows(self, until: date) -> dict[Variable, np.ndarray]:
         """For each channel, flags for the dates up to `until` on which it has rows."""
         has_rows = self.coverage.counts[self.coverage.calendar <= until.toordinal()].any(axis=1)
