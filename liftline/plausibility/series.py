@@ -1,0 +1,79 @@
+"""The long weekly table as one array a variable, beside what was accepted before."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from liftline.cells import WHOLE_BUSINESS
+from liftline.plausibility.doubt import DoubtfulValue
+
+SAME_VALUE = 1e-9  # relative: a sum taken in another order is no restatement
+
+
+@dataclass(frozen=True)
+class Series:
+    variable: str
+    role: str
+    cells: tuple[str, ...]
+    weeks: tuple[date, ...]
+    values: np.ndarray  # (cell, week), NaN without a row
+    accepted: np.ndarray  # the same, as the newest good week saw them
+
+    @cached_property
+    def is_fresh(self) -> np.ndarray:
+        """(cell, week): new or restated."""
+        return ~np.isclose(self.values, self.accepted, rtol=SAME_VALUE, atol=0, equal_nan=True)
+
+    @property
+    def is_panel(self) -> bool:
+        return len(self.cells) > 1
+
+    def total(self) -> Self:
+        def summed(values: np.ndarray) -> np.ndarray:
+            return np.where(np.isnan(values).all(axis=0), np.nan, np.nansum(values, axis=0))[None]
+
+        return replace(
+            self,
+            cells=(WHOLE_BUSINESS,),
+            values=summed(self.values),
+            accepted=summed(self.accepted),
+        )
+
+    def doubt(self, cell: int, week: int, lower: float, upper: float, cause: str) -> DoubtfulValue:
+        named = self.variable, self.role, self.cells[cell], self.weeks[week]
+        return DoubtfulValue(
+            *named, float(self.values[cell, week]), float(lower), float(upper), cause
+        )
+
+
+def series_of(observations: pd.DataFrame, accepted: pd.DataFrame | None) -> list[Series]:
+    """Names and cells are sorted, so that the order of rows changes nothing."""
+    now, before = _Coded(observations), _Coded(observations[:0] if accepted is None else accepted)
+    weeks = tuple(now.weeks.date)
+    found = []
+    for (role, variable), rows in sorted(now.rows.items()):
+        cells = now.cells[np.unique(now.cell[rows])]
+        values, old = (table.array((role, variable), cells, now.weeks) for table in (now, before))
+        found.append(Series(variable, role, tuple(cells), weeks, values, old))
+    return found
+
+
+class _Coded:
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.week, weeks = pd.factorize(table["date"], sort=True)
+        self.weeks = pd.DatetimeIndex(weeks)
+        self.cell, self.cells = pd.factorize(table["cell"], sort=True)
+        self.value = table["value"].to_numpy(float)
+        self.rows = table.groupby(["role", "variable"]).indices
+
+    def array(self, key: tuple[str, str], cells: pd.Index, weeks: pd.Index) -> np.ndarray:
+        # Rows of other cells and weeks land in a spare last row and column.
+        values = np.full((len(cells) + 1, len(weeks) + 1), np.nan)
+        if (rows := self.rows.get(key)) is not None:
+            cell, week = cells.get_indexer(self.cells), weeks.get_indexer(self.weeks)
+            values[cell[self.cell[rows]], week[self.week[rows]]] = self.value[rows]
+        return values[:-1, :-1]
