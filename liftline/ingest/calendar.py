@@ -1,7 +1,7 @@
 """Controls that follow from the date: public holidays, and the events that the settings list."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import cache
 
@@ -13,16 +13,16 @@ from liftline.cells import SEPARATOR, cell_key
 from liftline.config.calendar import Holidays
 from liftline.config.settings import Settings
 from liftline.errors import InputError, suggest
+from liftline.ingest.days_off import days_off
 from liftline.ingest.text_controls import level_name
 from liftline.names import name_key
 from liftline.storage.project import SETTINGS_FILE
 from liftline.weeks import last_day
 
 HOLIDAY = "holiday"
-LANGUAGE = "en_US"  # or the names would follow the machine's locale
 PLACE = f"{SETTINGS_FILE}, holidays"
-# The library's templates for a day that stands in for a holiday, longest first.
-STAND_INS = ("observed_estimated_label", "observed_label", "estimated_label")
+COUNTRY_CODES = {name: codes[1] for key, codes in COUNTRIES.items() for name in (key, *codes[1:])}
+COUNTRY_CODES |= {"great_britain": "GB", "united_states_of_america": "US"}
 
 
 def calendar_controls(
@@ -65,20 +65,15 @@ def _place(entry: Holidays, cell: str, settings: Settings) -> tuple[str, str | N
 def _holidays(
     country: str, subdivision: str | None, kinds: tuple[str, ...], years: range
 ) -> list[tuple[date, str]]:
-    names = {name: codes[1] for key, codes in COUNTRIES.items() for name in (key, *codes[1:])}
-    code = _look_up(country, names, "country")
+    code = _look_up(country, COUNTRY_CODES, "country")
     national = holidays.country_holidays(code)
     if subdivision:
         known = {name: name for name in national.subdivisions} | national.subdivisions_aliases
         bare = re.sub(rf"(?i)^{code}-", "", subdivision)
         subdivision = _look_up(bare, known, f"subdivision of {code} named")
     known = {kind: kind for kind in national.supported_categories}
-    categories = [national.default_category]
-    categories += [_look_up(kind, known, f"kind of holiday in {code} named") for kind in kinds]
-    calendar = holidays.country_holidays(
-        code, subdivision, years, language=LANGUAGE, categories=categories
-    )
-    return list(_by_lasting_name(calendar))
+    categories = [_look_up(kind, known, f"kind of holiday in {code} named") for kind in kinds]
+    return days_off(code, subdivision or None, categories, years)
 
 
 def _look_up(name: str, known: dict[str, str], what: str) -> str:
@@ -87,14 +82,3 @@ def _look_up(name: str, known: dict[str, str], what: str) -> str:
         mend = suggest(name, list(known)) if known else "It has none."
         raise InputError(f"{PLACE}: there is no {what} '{name}'. {mend}")
     return by_key[name_key(name)]
-
-
-def _by_lasting_name(calendar: holidays.HolidayBase) -> Iterator[tuple[date, str]]:
-    """Holidays by a name that is the same every year: without "(observed)" and the like."""
-    labels = (calendar.tr(getattr(calendar, label, "%s")) for label in STAND_INS)
-    patterns = [re.escape(label).replace("%s", "(.+)") for label in labels if label != "%s"]
-    for day in sorted(calendar):
-        for name in calendar.get_list(day):
-            matches = (re.fullmatch(pattern, name) for pattern in patterns)
-            holiday = next((match[1] for match in matches if match), name)
-            yield day, re.sub(r" \(substituted from .*\)", "", holiday)
