@@ -36,7 +36,7 @@ csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print only the 
 @click.option("--target-return", metavar="X", help="Or spend the most that returns X overall.")
 @click.option("--marginal-return", metavar="X", help="Or spend until one more unit returns X.")
 @click.option("--goal", metavar="AMOUNT", help="Or spend the least that causes this much a week.")
-@click.option("--margin", metavar="X", help="Profit per unit of the target.")
+@click.option("--margin", metavar="X", help="Profit per unit of the target, or 40% of its value.")
 @click.option("--bounds", metavar="[NAME=]X", multiple=True, help="How far channels may move: 30%.")
 @click.option("--min", metavar="NAME=AMOUNT", multiple=True, help="Least weekly spend.")
 @click.option("--max", metavar="NAME=AMOUNT", multiple=True, help="Most weekly spend.")
@@ -145,6 +145,8 @@ def _settings(given: dict[str, Any], stored: "StoredWeek") -> dict[str, Any]:
     changes = {k: v for k, v in given.items() if k not in ("bounds", "min", "max", "lock")}
     changes |= {key: _amount(key, given[key]) for key in AMOUNTS if key in given}
     changes |= {key: _number(key, given[key]) for key in NUMBERS if key in given}
+    if "%" in given.get("margin", ""):
+        changes["margin"] *= stored.unit_value or 1
     channels: dict[str, dict[str, Any]] = defaultdict(dict)
     groups: dict[str, dict[str, Any]] = defaultdict(dict)
     known_channels = {name_key(name): name for name in stored.state.history.data.channels}
@@ -214,7 +216,8 @@ def _show(
     if as_csv:
         # A spreadsheet would run a name that starts like a formula.
         table = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        click.echo(table.to_csv(index=False, float_format="%.10g", lineterminator="\n"), nl=False)
+        text = table.to_csv(index=False, float_format="%.10g", lineterminator="\n")
+        click.echo(text.encode(), nl=False)  # as UTF-8, whatever the locale can spell
         return
     from liftline.report.findings import Findings
     from pipelines.terminal import show_findings

@@ -60,6 +60,10 @@ class StoredWeek:
     def state(self) -> State:
         return self.tables.state
 
+    @property
+    def unit_value(self) -> float | None:
+        return self._planner.unit_value
+
     def newer_week(self) -> date | None:
         """A later week that was fitted but not published."""
         output = OutputFolder.of(self.project)
@@ -86,6 +90,7 @@ class StoredWeek:
     def evaluation(self, plan: Plan, file: FileFormat) -> tuple[pd.DataFrame, pd.DataFrame]:
         """By channel, and in all. A file with dates sets its own horizon."""
         planner = self._planner
+        planner.check_margin(plan)
         usual = planner.response(planner.reference(plan), plan)
         schedule = planner.schedule(Path(file.path), file, usual)
         plan = plan.model_copy(update={"horizon_weeks": schedule.shape[-1]})

@@ -18,6 +18,7 @@ from liftline.ingest.schedule_rows import (
     national_by_cell,
     row_cells,
     row_weeks,
+    spend_headers,
 )
 from liftline.ingest.text_controls import Levels, level_key
 from liftline.model.dataset import Dataset
@@ -119,25 +120,29 @@ def _from_file(project: Project, file: FileFormat, data: Dataset) -> pd.DataFram
 def _columns(sheet: Sheet, settings: Settings) -> dict[str, pd.Series]:
     """The file's columns of spend and controls, by the name of their channel or control."""
     path = sheet.format.path
-    names = {name: name for name in (*settings.channels, *settings.controls)}
-    names |= {channel.spend: name for name, channel in settings.channels.items()}
-    by_key = {name_key(column): name for column, name in names.items()}
+    headers = spend_headers(sheet, settings.channels)
+    if any(len(own) > 1 for own in headers.values()):
+        raise InputError(f"{path} has two columns for one channel. Keep one.")
+    by_name = {name: own[0] for name, own in headers.items() if own}
+    by_name |= {name: name for name in settings.controls if sheet.has(name)}
     # A file laid out as the history may carry these, which the forecast works out for itself.
     others = [column for channel in settings.channels.values() for column in channel.columns[1:]]
     others += filter(None, [settings.population, settings.value_column, *settings.organic])
     others += [settings.date, settings.target, "", *cell_columns(sheet, settings.panel)]
-    ignored = set(map(name_key, others)) - set(by_key)
-    columns = [column for column in sheet.frame.columns if name_key(column) not in ignored]
+    placed = set(map(name_key, [*others, *by_name.values()]))
     # A column of figures under another name is probably misspelt. One of words is a note.
-    columns = [c for c in columns if name_key(c) in by_key or _has_figures(sheet.column(c))]
-    if unknown := [column for column in columns if name_key(column) not in by_key]:
+    unknown = [
+        c
+        for c in sheet.frame.columns
+        if name_key(c) not in placed and _has_figures(sheet.column(c))
+    ]
+    if unknown:
+        known = [*settings.channels, *settings.controls]
+        known += [c.spend for c in settings.channels.values() if c.spend not in known]
         raise InputError(
-            *(f"{path}: '{c}' is no channel or control. {suggest(c, list(names))}" for c in unknown)
+            *(f"{path}: '{c}' is no channel or control. {suggest(c, known)}" for c in unknown)
         )
-    by_name = {by_key[name_key(column)]: sheet.column(column) for column in columns}
-    if len(by_name) < len(columns):
-        raise InputError(f"{path} has two columns for one channel. Keep one.")
-    return by_name
+    return {name: sheet.column(header) for name, header in by_name.items()}
 
 
 def _total_problems(

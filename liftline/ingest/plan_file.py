@@ -1,22 +1,26 @@
 """A plan that a user brings: a row a channel, a row a week, or a row for each of both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from liftline.config.inputs import FileFormat
+from liftline.config.inputs import Channel, FileFormat
 from liftline.decisions.planned_response import PlannedResponse
 from liftline.errors import InputError, suggest
+from liftline.ingest.cell_names import labels_of
 from liftline.ingest.schedule_rows import (
     CELL_COLUMN,
     NO_CELL,
     amount_problems,
+    channels_by_key,
     national_by_cell,
     row_cells,
     row_weeks,
+    spend_headers,
+    unescaped,
 )
 from liftline.model.dataset import Dataset
 from liftline.names import name_key
@@ -26,7 +30,7 @@ from liftline.weeks import WEEK, WEEKS_PER_YEAR, week_range
 
 DATE_COLUMNS = ("week", "date")
 TOTAL_COLUMN = "total_spend"
-SPEND_COLUMNS = ("spend", "weekly_spend", "recommended_spend", TOTAL_COLUMN)
+SPEND_COLUMNS = ("spend", "weekly_spend", "recommended_spend", "planned_spend", TOTAL_COLUMN)
 NO_HEADER = ("has no column", "holds no table")
 
 
@@ -36,17 +40,22 @@ def read_plan_file(
     usual: PlannedResponse,
     date_column: str = "week",
     panel: Sequence[str] = (),
+    sources: Mapping[str, Channel] | None = None,
 ) -> np.ndarray:
     """(channel, cell, week) spend from the first planned week, for a year at most.
 
-    What the file leaves open, flights or the split among cells, follows `usual`.
+    What the file leaves open, flights or the split among cells, follows `usual`. `sources` are the
+    channels' columns in the data, whose names the file may use.
     """
     data, date_names = usual.data, (date_column, *DATE_COLUMNS)
-    sheet = _sheet(path, file_format, ("channel", *date_names))
+    channels = {name: (sources or {}).get(name) or Channel(spend=name) for name in data.channels}
+    sheet = _sheet(path, file_format, date_names, channels)
     if sheet.frame.empty:
         raise InputError(f"{file_format.path} has no rows. Add each channel's spend.")
     dated_by, cells = next(filter(sheet.has, date_names), None), row_cells(sheet, panel, data.cells)
-    rows = _long_rows(sheet, data) if sheet.has("channel") else _wide_rows(sheet, data, cells)
+    rows = (
+        _long_rows(sheet, channels) if sheet.has("channel") else _wide_rows(sheet, channels, cells)
+    )
     rows["week"] = row_weeks(sheet, dated_by, data) if dated_by else data.last_week + WEEK
     rows["cell"] = cells
     rows = _counted_once(rows, file_format.path, data)
@@ -98,10 +107,15 @@ def _problems(
         yield f" has no row for the week of {week}. Give every week, with 0 for no spend."
 
 
-def _sheet(path: Path, file_format: FileFormat, keys: tuple[str, ...]) -> Sheet:
-    for key in keys:
+def _sheet(
+    path: Path,
+    file_format: FileFormat,
+    date_names: tuple[str, ...],
+    channels: Mapping[str, Channel],
+) -> Sheet:
+    for key, data_keys in [("channel", channels_by_key(channels)), *((n, {}) for n in date_names)]:
         try:
-            return read_sheet(path, file_format, key)
+            return read_sheet(path, file_format, key, [*filter(None, data_keys)])
         except InputError as error:
             if not any(words in str(error) for words in NO_HEADER):
                 raise
@@ -121,18 +135,30 @@ def _spend_column(sheet: Sheet) -> str:
     return found[0]
 
 
-def _long_rows(sheet: Sheet, data: Dataset) -> pd.DataFrame:
+def _long_rows(sheet: Sheet, channels: Mapping[str, Channel]) -> pd.DataFrame:
     name = _spend_column(sheet)
-    channels = _channel_positions(sheet, data.channels)
+    positions = _channel_positions(sheet, channels)
+    if blanks := [
+        f"{sheet.format.path}, row {row} has no {name} for {list(channels)[position]}. "
+        "Write a number, with 0 for no spend."
+        for row, position in positions[sheet.column(name) == ""].items()
+    ]:
+        raise InputError(*blanks)
     spend = _amounts(sheet, {name: sheet.column(name)})[name]
-    return pd.DataFrame({"channel": channels, "spend": spend})
+    return pd.DataFrame({"channel": positions, "spend": spend})
 
 
-def _wide_rows(sheet: Sheet, data: Dataset, cells: pd.Series) -> pd.DataFrame:
+def _wide_rows(sheet: Sheet, channels: Mapping[str, Channel], cells: pd.Series) -> pd.DataFrame:
     """A channel that is given in total may be blank in the cells' rows, and the reverse."""
     columns = {}
-    for name in data.channels:
+    for channel, headers in spend_headers(sheet, channels).items():
+        name, *others = headers or [channel]
         column = sheet.column(name)
+        if not all(column.equals(sheet.column(other)) for other in others):
+            raise InputError(
+                f"{sheet.format.path} has two columns for {channel}: '{name}' and '{others[0]}'. "
+                "Keep one."
+            )
         is_used = (column != "").groupby(cells == NO_CELL).transform("any")
         columns[name] = column[is_used] if is_used.any() else column
     amounts = _amounts(sheet, columns).values()
@@ -146,9 +172,11 @@ def _amounts(sheet: Sheet, columns: dict[str, pd.Series]) -> dict[str, pd.Series
     return numbers
 
 
-def _channel_positions(sheet: Sheet, names: tuple[str, ...]) -> pd.Series:
-    known = {name_key(name): position for position, name in enumerate(names)}
-    given = sheet.column("channel").map(lambda text: str(text).removeprefix("'"))
+def _channel_positions(sheet: Sheet, channels: Mapping[str, Channel]) -> pd.Series:
+    names = list(channels)
+    known = {key: names.index(name) for key, name in channels_by_key(channels).items()}
+    codes, labels = labels_of(sheet.coded("channel"))
+    given = labels.map(unescaped).take(codes).set_axis(sheet.frame.index)
     problems = [
         f"{sheet.format.path}, row {row}: there is no channel '{text}'. {suggest(text, names)}"
         for row, text in given.drop_duplicates().items()

@@ -1,6 +1,6 @@
 """The table inside a user's file, without the titles, totals and notes around it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -64,15 +64,22 @@ class Sheet:
         return [name_key(label) for label in self.frame.columns]
 
 
-def read_sheet(path: Path, file_format: FileFormat, key_column: str) -> Sheet:
-    """The header is the first row that names `key_column`. Text is stripped, and blanks are ""."""
-    sheet = find_table(read_grids(path, file_format.path), file_format, key_column)
+def read_sheet(
+    path: Path, file_format: FileFormat, key_column: str, data_keys: Collection[str] = ()
+) -> Sheet:
+    """The header is the first row that names `key_column`. Text is stripped, and blanks are "".
+
+    A row whose key is among `data_keys` is data, even if it reads like a total.
+    """
+    sheet = find_table(read_grids(path, file_format.path), file_format, key_column, data_keys)
     if sheet.too_wide:
         raise InputError(*(sheet.place(row) + TOO_WIDE for row in sheet.too_wide[:MAX_LISTED]))
     return replace(sheet, frame=_tidy_rows(sheet.frame).set_axis(sheet.frame.columns, axis=1))
 
 
-def find_table(grids: list[Grid], file_format: FileFormat, key_column: str) -> Sheet:
+def find_table(
+    grids: list[Grid], file_format: FileFormat, key_column: str, data_keys: Collection[str] = ()
+) -> Sheet:
     """As `read_sheet`, but values are not tidied yet: read them through `Sheet.coded`."""
     is_text = [grid.name for grid in grids] == list(SEPARATORS)
     names = [grid.name for grid in grids]
@@ -97,6 +104,9 @@ def find_table(grids: list[Grid], file_format: FileFormat, key_column: str) -> S
     rows = grid.rows_below(position)
     keys = CodedColumn.of(rows.iloc[:, key])
     is_kept, n_skipped = _is_in_table(rows, header, key, keys)
+    if data_keys:
+        is_named = keys.rows_where(keys.text.map(name_key).isin([*map(name_key, data_keys)]))
+        is_kept, n_skipped = is_kept | is_named, n_skipped - int((is_named & ~is_kept).sum())
 
     too_wide: list[int] = []
     if rows.shape[1] > len(header):

@@ -11,6 +11,7 @@ from liftline.cells import cell_key
 from liftline.config.inputs import FileFormat
 from liftline.config.plan import Plan
 from liftline.decisions.advice import Advice
+from liftline.decisions.margin import refuse_impossible_margin, unit_value
 from liftline.decisions.plan import budget_problem, reference_spend
 from liftline.decisions.planned_response import PlannedResponse
 from liftline.diagnostics.gap_audit import audit_passed
@@ -46,9 +47,24 @@ class Planner:
         return self.schedule(path, file, usual)[..., : plan.horizon_weeks]
 
     def advice(self, plan: Plan, prior_store: pd.DataFrame, gap_audit: pd.DataFrame) -> Advice:
+        self.check_margin(plan)
         reference = self.own_reference if plan is self.plan else self.reference(plan)
         problem = budget_problem(self.state, plan, reference, self.project.settings.seed)
         return Advice(problem, plan, studies_from_table(prior_store), audit_passed(gap_audit))
+
+    def check_margin(self, plan: Plan) -> None:
+        refuse_impossible_margin(plan, self.state.history.data, self._stated_value)
+
+    @property
+    def unit_value(self) -> float | None:
+        """What a unit of the target is worth, if the project says."""
+        return self._stated_value or unit_value(self.state.history.data)
+
+    @property
+    def _stated_value(self) -> float | None:
+        """The settings may be newer than the fit."""
+        value = self.project.settings.value_per_unit
+        return value if isinstance(value, float) else None
 
     def response(self, reference: np.ndarray, plan: Plan) -> PlannedResponse:
         return PlannedResponse.of(self.state, reference, plan, self.project.settings.seed)
@@ -56,4 +72,4 @@ class Planner:
     def schedule(self, path: Path, file: FileFormat, usual: PlannedResponse) -> np.ndarray:
         """(channel, cell, week) of the spend in a plan file."""
         settings = self.project.settings
-        return read_plan_file(path, file, usual, settings.date, settings.panel)
+        return read_plan_file(path, file, usual, settings.date, settings.panel, settings.channels)

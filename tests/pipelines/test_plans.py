@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 import liftline as library
+from liftline.errors import InputError
 from tests.helpers import ROOT, liftline, week_tables
 
 NEWEST = "2025-06-02"
@@ -54,6 +55,18 @@ def test_an_option_replaces_the_question_in_the_settings(published):
     assert "Profit is highest" in liftline("plan", "-p", published).output
     plan = table_of("plan", "-p", published, "--total-budget", "$650,000")
     assert plan["recommended_spend"].sum() == pytest.approx(50_000)
+
+
+def test_a_margin_is_judged_by_the_value_of_a_unit(published):
+    settings = published / "liftline.yaml"
+    settings.write_text(settings.read_text() + "value_per_unit: 0.02\n")
+    with pytest.raises(InputError, match=r"write 0\.008"):
+        library.plan(published)
+    one, other = (
+        table_of("plan", "-p", published, "--maximise-profit", "--margin", margin)
+        for margin in ("40%", "0.008")
+    )
+    pd.testing.assert_frame_equal(one, other)
 
 
 def test_returns_over_the_last_quarter_are_the_published_ones(backfilled):
@@ -130,6 +143,8 @@ def test_a_bad_plan_file_is_refused_with_its_place(text, message, backfilled, tm
         ("plan --budget 5 --goal 5", "budget and goal each decide the budget"),
         ("plan --budget 30%", "a signed change"),
         ("plan --budget lots", "'lots' is not a number"),
+        ("plan --margin 40", "For 40%, write 0.4"),
+        ("plan --evaluate plan.csv --margin 40", "For 40%, write 0.4"),
         ("plan --max 5000", "names no channel"),
         ("plan --lock tv --max tv=5", "what is locked takes no"),
         ("plan --lock serch", "Did you mean 'search'?"),
