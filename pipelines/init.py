@@ -1,5 +1,7 @@
 """`liftline init`: a project from the user's own files."""
 
+import locale
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,8 +9,8 @@ from pathlib import Path
 import click
 
 from liftline.errors import InputError
-from liftline.scaffold.column_profile import ColumnProfile
 from liftline.scaffold.column_roles import propose
+from liftline.scaffold.found_tables import tables_in
 from liftline.storage.project import SETTINGS_FILE
 from pipelines.check import check_project
 
@@ -19,12 +21,13 @@ def init_project(
     date: str | None,
     target: str | None,
     channels: Sequence[str],
+    sheets: Sequence[str],
 ) -> None:
     settings = folder / SETTINGS_FILE
     if settings.exists():
         raise InputError(f"{settings} exists already. Edit it, or name another folder.")
-    profiles = {_as_seen_from(folder, file): ColumnProfile.of(file, date) for file in files}
-    proposal = propose(profiles, target, channels)
+    tables = tables_in({file: _as_seen_from(folder, file) for file in files}, date, sheets)
+    proposal = propose(tables, target, channels, _locale())
     folder.mkdir(parents=True, exist_ok=True)
     settings.write_text(proposal.as_yaml(), encoding="utf-8")
 
@@ -38,6 +41,12 @@ def init_project(
     except (InputError, click.ClickException) as error:
         raise click.ClickException(f"{error}\nAfter mending: liftline check {option}") from None
     click.echo(f"\nNext: liftline run {option}")
+
+
+def _locale() -> str:
+    """The one for dates. A locale that is named but not installed shows the country as well."""
+    named = filter(None, map(os.environ.get, ("LC_ALL", "LC_TIME", "LANG")))
+    return next(named, None) or locale.setlocale(locale.LC_CTYPE)
 
 
 def _as_seen_from(folder: Path, file: str) -> str:

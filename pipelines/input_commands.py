@@ -36,17 +36,25 @@ def check(folder: Path, as_csv: bool) -> None:
     multiple=True,
     help="A spend column. Repeat it. Default: a guess.",
 )
+@click.option(
+    "--sheet",
+    "sheets",
+    metavar="NAME",
+    multiple=True,
+    help="A workbook's sheet to read. Repeat it. Default: those with a dated table.",
+)
 def init(
     folder: Path,
     files: tuple[str, ...],
     date: str | None,
     target: str | None,
     channels: tuple[str, ...],
+    sheets: tuple[str, ...],
 ) -> None:
     """Start a project in FOLDER from your own data."""
     from pipelines.init import init_project
 
-    init_project(folder, files, date, target, channels)
+    init_project(folder, files, date, target, channels, sheets)
 
 
 COMMANDS = (check, init)

@@ -22,7 +22,7 @@ from liftline.weeks import last_day
 HOLIDAY = "holiday"
 PLACE = f"{SETTINGS_FILE}, holidays"
 COUNTRY_CODES = {name: codes[1] for key, codes in COUNTRIES.items() for name in (key, *codes[1:])}
-COUNTRY_CODES |= {"great_britain": "GB", "united_states_of_america": "US"}
+COUNTRY_CODES |= {"UK": "GB", "great_britain": "GB", "united_states_of_america": "US"}
 
 
 def calendar_controls(

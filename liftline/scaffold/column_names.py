@@ -26,26 +26,36 @@ class Kind(StrEnum):
     TWICE = "two columns have this name"
     CALENDAR = "calendar and row numbers; the model has its own trend and seasons"
     TEXT = "text that reads as notes or names, not as a few categories"
+    EMPTY = "empty"
+    IN_TWO_FILES = "two files have a column of this name; rename one to use it"
     CATEGORY = "a text control"
     CONSTANT = "the same on every date"
     GAPS = "blank in places; fill them in to use them"
 
 
-DATE_WORDS = r"date|day|week|wk|dt|time|timestamp|period|starts?|datum|woche|fecha|semaine"
+DATE_WORDS = r"date|day|week|wk|dt|time|timestamp|period|starts?|datum|woche|fecha|semaine|eow"
 SPEND_WORDS = r"spend|spends|spent|costs?|mdsp|investment|kosten"
 DEDUCTION_WORDS = r"discounts?|tax|taxes|vat|returns|refunds?|refunded"
 EXPOSURE_WORDS = r"impressions?|impr?s?|mdip|clicks?|reach|freq(uency)?|[gt]rps?|views"
 PLACE_WORDS = r"geo|dma|region|market|store|shop|zip|state|country|city|brand"
 NOTE_WORDS = r"notes?|comments?|remarks?|description|status|source|currency|owner|by"
 CALENDAR_WORDS = (
-    rf"{DATE_WORDS}|weekday|dow|yr|year|qtr|quarter|month|prd|seas|season|trend|^index$|id|^t$"
+    rf"{DATE_WORDS}|weekday|dow|yr|year|qtr|quarter|month|prd|seas|season|trend|^index$|id|^t$|"
+    r"(iso|fiscal)?(day|week|month|quarter|year)(of[a-z]+|num|number|no|nr|index)?|doy|woy|"
+    r"seasonality|(sin|cos|fourier)\d*"
 )
+CAUSE_WORDS = r"competitors?|control|weather|temp|temperature|rain|rainfall|sun|sunshine"
+OWNED_WORDS = r"em|e ?mails?|sms|push|crm|blog|owned|whats ?app"
+# With one of these, a price or a discount describes the offer, and is no total of what was sold.
+OFFER_WORDS = r"avg|average|mean|unit|per|rate|pct|percent|percentage|share|index|depth|flag"
 # Tried in order, against a name's words.
 KIND_BY_WORDS = (
     (Kind.CONTROL, r"competitors?|control"),
     (
         Kind.OUTCOME,
-        r"^total price$|discounts$|discount amount",
+        rf"^total price$|discounts$|discount amount|^(?!.*\b({OFFER_WORDS})\b).*"
+        r"\b((purchases|orders|transactions|bookings|total) .*(price|discount)|gross discount|"
+        r"(promo|discounted|full price) (revenue|sales|orders|units))",
     ),
     (Kind.CONTROL, r"(hldy|holidays?|promos?|promotions?|discounts?|price)(?!.* spen[dt])"),
     (
@@ -53,31 +63,48 @@ KIND_BY_WORDS = (
         rf"^(total |({PLACE_WORDS}) )?(population|pop|households|inhabitants)( size)?$",
     ),
     (Kind.EXPOSURE, r"(avg|average) freq(uency)?"),
-    (Kind.RATE, r"per|cpc|cpm|cpa|ctr|roas|roi|aov|avg|average|cogs|goods|shipping"),
+    (Kind.RATE, r"per|cpc|cpm|cpa|ctr|roas|roi|aov|atv|[cp]?ltv|avg|average|cogs|goods|shipping"),
     (Kind.SPEND, rf"{SPEND_WORDS}|\w+ s$"),
-    (Kind.OUTCOME, r"(organic|newsletters?) .*(revenue|sales|conversions|orders|visits|sessions)"),
-    (Kind.ORGANIC, r"organic|newsletters?|(e ?mails?|sms|push)( \w+)? (sent|sends|opens)"),
+    (
+        Kind.OUTCOME,
+        r"(organic|newsletters?) .*(revenue|sales|conversions|orders|visits|sessions|traffic)",
+    ),
+    (Kind.OUTCOME, r"organic search clicks"),
+    (Kind.ORGANIC, r"organic|newsletters?|(e ?mails?|sms|push)( \w+)? ?(sent|sends?|opens)"),
     (Kind.EXPOSURE, rf"{EXPOSURE_WORDS}|\w+ i$"),
     (
         Kind.OUTCOME,
         r"revenue|sales|turnover|umsatz|gmv|conversions?|conv|orders?|purchases?|bookings|units|"
         r"transactions|sign ?ups|leads|installs|profit|visits|sessions|results|attributed|kpi|"
         r"quantity|qty|items|customers|followers|^total( amount)?$|^amount$|^y$|sub ?total|"
-        rf"{DEDUCTION_WORDS}",
+        r"visitors|users|footfall|(web|site|website|store|direct) traffic|pageviews|carts?|"
+        rf"checkouts?|rev|gtv|{DEDUCTION_WORDS}",
     ),
     (Kind.CALENDAR, CALENDAR_WORDS),
+    (Kind.ORGANIC, rf"^({OWNED_WORDS})( (count|volume|delivered|notifications|messages))?$"),
+    (Kind.ORGANIC, rf"(sent|sends?) ({OWNED_WORDS})"),
 )
 # Where no column is named as spend, those named after a medium are taken for it.
 MEDIA_WORDS = (
-    r"tv|radio|print|ooh|outdoor|search|sem|ppc|social|display|video|audio|podcasts?|"
-    r"affiliates?|influencers?|google|bing|facebook|meta|instagram|tiktok|youtube|linkedin|"
-    r"pinterest|snapchat|newspapers?|magazines?|cinema|digital"
+    r"[a-z]*tv|television|radio|print|press|d?ooh|outdoor|billboards?|search|sem|ppc|"
+    r"social|display|banners?|video|[abs]?vod|ott|olv|audio|podcasts?|affiliates?|influencers?|"
+    r"(google|bing|facebook|fb|meta|instagram|tik ?tok|you ?tube|linked ?in|pinterest|snap ?chat|"
+    r"twitter|reddit|spotify)(ads)?|ad ?words|p ?max|criteo|taboola|outbrain|dv360|programmatic|"
+    r"retargeting|remarketing|newspapers?|magazines?|cinema|digital|direct mail|flyers?|"
+    r"leaflets?|sponsorships?"
 )
+MEDIA_QUALIFIERS = (
+    r"paid|ads|open|pay|free|linear|cable|connected|broadcast|local|national|regional|online|"
+    r"brand|branded|non ?brand|generic"
+)
+NOT_SPEND_WORDS = r"trends?|volume|index|score|sentiment|mobility|distancing|ratings?|rank"
 
 
 def words(name: str) -> str:
-    """`TotalCost(USD)` gives "total cost usd"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("/", " per ")
+    """`TotalCost(USD)` gives "total cost usd", and `PayTVSpend` "pay tv spend"."""
+    spaced = re.sub(
+        r"(?<=[a-z])(?=[A-Z][A-Za-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name
+    ).replace("/", " per ")
     return " ".join(re.findall(r"[^\W_]+", name_key(spaced)))
 
 

@@ -1,30 +1,33 @@
-"""A first look at a user's file: its date column, and what each other column seems to be."""
+"""A first look at a user's table: what each of its columns seems to be."""
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from liftline.config.inputs import Source
+from liftline.diagnostics.controls import OUTCOME_CORRELATION, likeness
 from liftline.errors import InputError
 from liftline.ingest.cell_names import labels_of
-from liftline.ingest.source_content import SourceContent
 from liftline.ingest.text_controls import MAX_LEVELS, level_key
 from liftline.names import name_key
-from liftline.readers.dates import TIME_OF_DAY, could_be_date, parse_days
-from liftline.readers.grid import Grid
+from liftline.readers.dates import NO_DAY, TIME_OF_DAY, parse_days
 from liftline.readers.numbers import DASHES, NumberColumn
 from liftline.readers.sheet import Sheet
 from liftline.scaffold.column_names import (
     CALENDAR_WORDS,
-    DATE_WORDS,
+    CAUSE_WORDS,
+    EXPOSURE_WORDS,
+    MEDIA_QUALIFIERS,
     MEDIA_WORDS,
+    NOT_SPEND_WORDS,
     NOTE_WORDS,
     PLACE_WORDS,
+    SPEND_WORDS,
     Kind,
     kind_by_name,
     mentions,
@@ -39,21 +42,25 @@ FEW_LEVELS = 8  # of a text column whose name does not say that it is a control
 SAME_AS_TARGET = 0.97
 
 
-@dataclass(frozen=True)
+class Origin(NamedTuple):
+    path: str  # as the settings give it
+    sheet: str | None = None
+
+    @property
+    def label(self) -> str:
+        return Path(self.path).name + (f" (sheet {self.sheet})" if self.sheet else "")
+
+
+@dataclass(frozen=True, eq=False)
 class ColumnProfile:
     sheet: Sheet
     date_column: str
+    origins: tuple[Origin, ...]  # several, if the table is continued in other files or sheets
 
-    @classmethod
-    def of(cls, pattern: str, date_column: str | None = None) -> Self:
-        content = SourceContent.of_files(Path(), pattern)
-        date_column = date_column or _find_date_column(
-            next(iter(content.grids_by_file.values()))(), pattern
-        )
-        sheet = content.read(Source(path=pattern), date_column, [])
-        if sheet.frame.empty:
-            raise InputError(f"{pattern} has no rows. Add its history.")
-        return cls(sheet, date_column)
+    @property
+    def label(self) -> str:
+        """For messages."""
+        return ", ".join(origin.label for origin in self.origins)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -124,12 +131,25 @@ class ColumnProfile:
         """For each column, an integer a row, by which to group."""
         return [labels_of(self.sheet.coded(name))[0] for name in names]
 
+    @cached_property
+    def days(self) -> np.ndarray:
+        """Each row's date as an ordinal, or `NO_DAY`."""
+        dates = self.sheet.coded(self.date_column)
+        try:
+            return dates.per_row(parse_days(dates, self.sheet.format))
+        except InputError:  # either order will do here, and `check` asks which is meant
+            either = self.sheet.format.model_copy(update={"date_order": "day_first"})
+            return dates.per_row(parse_days(dates, either))
+
     def by_date(self, name: str) -> pd.Series:
-        return self.numbers[name].groupby(self.codes(self.date_column)).sum()
+        return self.numbers[name].groupby(self.days).sum().drop(NO_DAY, errors="ignore")
+
+    def has_blanks(self, name: str) -> bool:
+        return bool((self.sheet.coded(name).text == "").any())
 
     @cached_property
     def is_weekly(self) -> bool:
-        days = np.unique(parse_days(self.sheet.coded(self.date_column), self.sheet.format))
+        days = np.unique(self.days)
         return len(days) > 1 and bool(np.median(np.diff(days)) == 7)
 
     def is_repeated(self, name: str) -> bool:
@@ -145,24 +165,49 @@ class ColumnProfile:
             return True
         return any(len(self.sheet.coded(p).distinct) > len(dates.codes) / 2 for p in self.parts)
 
-    def follows(self, name: str, target: str) -> bool:
-        """It is not named as a control, and moves almost exactly with the target."""
-        if kind_by_name(name) or target not in self.numbers:
+    def follows(self, name: str, target: str, of_target: "ColumnProfile") -> bool:
+        """It moves almost exactly with the target, and its name does not say that it is a cause."""
+        values, is_named = self.numbers[name], bool(kind_by_name(name))
+        is_a_rate = is_named and values.abs().max() <= 100  # such as a discount's depth
+        if is_a_rate or mentions(name, CAUSE_WORDS) or target not in of_target.numbers:
             return False
-        return abs(self.numbers[name].corr(self.numbers[target])) > SAME_AS_TARGET
+        is_beside = of_target is self and not is_named
+        if is_beside and abs(values.corr(self.numbers[target])) > SAME_AS_TARGET:
+            return True
+        # By week, since days share a pattern whatever they count.
+        first = max(self.days.min(), of_target.days.min())
+        pair = self.by_date(name), of_target.by_date(target)
+        weekly = pd.concat([v.groupby((v.index - first) // 7).mean() for v in pair], axis=1)
+        own, other = weekly.dropna().sort_index().to_numpy().T[:, None]
+        return likeness(own, other, np.ones(own.shape, bool)) > OUTCOME_CORRELATION
+
+    def comes_in_bursts(self, name: str) -> bool:
+        """Large amounts that differ every time, between spells of nothing, as flights of media."""
+        if name not in self.numbers or kind_by_name(name):
+            return False
+        values = self.by_date(name)
+        on_air = values[values != 0]
+        is_varied = on_air.nunique() > FEW_LEVELS and on_air.min() > 0
+        return bool(is_varied and on_air.median() > 100 and len(on_air) < 0.8 * len(values))
 
     def _kind(self, name: str) -> Kind:
         if name not in self.numbers:
+            if self.sheet.coded(name).text.isin(["", *DASHES]).all():
+                return Kind.EMPTY
             return Kind.CATEGORY if self._is_category(name) else Kind.TEXT
         if words(name).startswith("unnamed"):
             return Kind.CALENDAR
-        kind = kind_by_name(name)
+        kind = kind_by_name(name) or self.kind_by_title
+        if kind is None and self._counts_time(name):
+            return Kind.CALENDAR
         if kind is None and mentions(name, MEDIA_WORDS):
             spend = [other for other in self.numbers if kind_by_name(other) == Kind.SPEND]
             # Beside `tv_spend`, a bare `tv` is its exposure.
-            is_bare = all(re.fullmatch(f"{MEDIA_WORDS}|paid|ads", w) for w in words(name).split())
+            is_bare = bool(
+                re.fullmatch(f"(({MEDIA_WORDS}|{MEDIA_QUALIFIERS}) )+", words(name) + " ")
+            )
             is_bare &= not any(mentions(other, words(name)) for other in spend)
-            is_spend = is_bare or not (spend or mentions(name, "trends|volume"))
+            is_spend = is_bare or not (spend or mentions(name, NOT_SPEND_WORDS))
             return Kind.SPEND if is_spend else Kind.UNCLEAR
         kind = kind or Kind.CONTROL
         if kind not in (Kind.CONTROL, Kind.ORGANIC):
@@ -173,6 +218,27 @@ class ColumnProfile:
         if not self._changes(values):
             return Kind.CONSTANT
         return Kind.CONTROL if values.min() < 0 else kind
+
+    @cached_property
+    def kind_by_title(self) -> Kind | None:
+        """A table called `impressions` or `spend` need not say so again in each column."""
+        if {Kind.SPEND, Kind.OUTCOME} & set(map(kind_by_name, self.numbers)):
+            return None
+        title = words(self.origins[0].sheet or Path(self.origins[0].path).stem)
+        titles = {Kind.SPEND: SPEND_WORDS, Kind.EXPOSURE: EXPOSURE_WORDS}
+        pattern = r"(media |weekly |daily )?({})( \d+)*"
+        return next(
+            (k for k, own in titles.items() if re.fullmatch(pattern.format(own), title)), None
+        )
+
+    def _counts_time(self, name: str) -> bool:
+        """Whatever it is called, it numbers the dates, or the parts of a year."""
+        values = self.numbers[name].groupby(self.days).mean().drop(NO_DAY, errors="ignore")
+        days = pd.DatetimeIndex([date.fromordinal(day) for day in values.index])
+        parts = days.day_of_year, days.isocalendar().week, days.month, days.quarter, days.year
+        steps = np.diff(values)
+        is_counter = len(steps) > 1 and (steps == 1).all()
+        return is_counter or any(np.array_equal(values, part) for part in parts)
 
     def _is_place(self, name: str) -> bool:
         """True of `region` or `store_id`, but not of `brand_spend` or `store_count`."""
@@ -197,30 +263,3 @@ class ColumnProfile:
     def has_numbers(self, name: str) -> bool:
         column = NumberColumn.read(name, self.sheet.coded(name), None)
         return any(not np.isnan(values).all() for values in column.by_mark.values())
-
-
-def _find_date_column(grids: list[Grid], label: str) -> str:
-    """The name above a run of dates, in the widest row that has one."""
-    found: list[tuple[int, bool, str]] = []
-    for grid in grids:
-        for position, header in enumerate(grid.top):
-            width = sum(value != "" for value in header)
-            if width < 2 or any(_is_date(value, False) for value in header):
-                continue
-            for index, name in enumerate(header):
-                if not isinstance(name, str) or not re.search(r"[^\W\d]", name):
-                    continue
-                is_named_so = mentions(name, DATE_WORDS)
-                below = [row[index] for row in grid.top[position + 1 :][:6] if row[index:]]
-                if sum(_is_date(value, is_named_so) for value in below) > len(below) / 2:
-                    found.append((width, is_named_so, name))
-    if not found:
-        raise InputError(
-            f"{label} has no column of dates under a header. Add one, or name it with --date."
-        )
-    return max(found, key=lambda candidate: candidate[:2])[2]
-
-
-def _is_date(value: Any, is_named_so: bool) -> bool:
-    """A bare number can be a spreadsheet's date, but is more often an amount."""
-    return (is_named_so or not re.fullmatch(r"\d*\.?\d*", str(value))) and could_be_date(value)

@@ -11,11 +11,10 @@ from liftline.scaffold.column_names import Kind
 
 INTRODUCTION = "Proposed by `liftline init`. Mend any wrong guess, then run `liftline check`."
 OPTIONAL = """\
-# holidays: US  # a control for each of a country's holidays
 # experiments: experiments.csv  # lift tests, which anchor the returns
 # plan:
 #   bounds: 0.5  # each channel may move this fraction from its current spend
-#   margin: 0.4  # profit per unit of the target
+#   margin: {margin}
 """
 
 
@@ -33,6 +32,20 @@ class Proposal:
     categories: list[str] = field(default_factory=list)
     left_out: dict[Kind, list[str]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)  # on the sources
+    holidays: str | dict[str, str] = ""
+    on_holidays: str = ""  # where they come from, or how to add them
+    margin: str = ""  # an example, with its comment
+
+    @property
+    def media_columns(self) -> list[str]:
+        named = (value for channel in self.channels.values() for value in channel.values())
+        return [*(name for name in named if isinstance(name, str)), *self.organic]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that have a role."""
+        names = self.target, self.value_per_unit, self.population, *self.controls
+        return [*filter(None, names), *self.media_columns]
 
     @property
     def guesses(self) -> list[str]:
@@ -47,7 +60,7 @@ class Proposal:
             "Controls": ", ".join(self.controls) or "none",
         }
         roles = (f"{role}: {names}." for role, names in by_role.items() if names)
-        return [*roles, *self.remarks, *self._omissions()]
+        return [*roles, *self.remarks, *self._omissions(), self.on_holidays]
 
     def leave_out(self, why: Kind, *names: str) -> None:
         if names:
@@ -77,7 +90,9 @@ class Proposal:
         ]
         if self.left_out:
             lines += ["", *(line for omission in self._omissions() for line in _comment(omission))]
-        return "\n".join([*lines, "", OPTIONAL])
+        holidays = f"holidays: {_flow(self.holidays or 'US')}  # a control for each holiday"
+        lines += ["", holidays if self.holidays else f"# {holidays}"]
+        return "\n".join([*lines, OPTIONAL.format(margin=self.margin)])
 
     def _channel_in_brief(self, name: str) -> str:
         channel = self.channels[name]

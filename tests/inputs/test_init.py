@@ -12,6 +12,11 @@ from tests.helpers import INPUTS, liftline
 from tests.inputs.helpers import ADS, CLEAN, DAILY, SALES, assert_clean, long_table, read_back
 
 
+@pytest.fixture(autouse=True)
+def plain_locale(monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+
+
 def init(folder, *arguments):
     result = liftline("init", folder, "--from", *arguments)
     assert result.exit_code == 0, result.output
