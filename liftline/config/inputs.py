@@ -44,7 +44,10 @@ class FileFormat(Section):
     decimal: Literal[".", ","] | None = Field(
         None, description="Settles numbers such as 1.234, where the file does not."
     )
-    sheet: str | None = Field(None, description="The sheet to read, if a workbook has several.")
+    sheet: str | None = Field(
+        None,
+        description="The sheet of a workbook to read. In a source, a pattern such as `20*`.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -78,7 +81,8 @@ class Source(FileFormat):
         description="Which day dates a weekly row: the first, or the last if its name says so.",
     )
     timezone: str | None = Field(
-        None, description="Moves timestamps that have an offset to this zone, as `Europe/Paris`."
+        None,
+        description="Moves timestamps from their offset, or UTC, to this zone: `Europe/Paris`.",
     )
     spend_column: str | None = Field(
         None, description="In a file with a row per day and campaign: the amount spent."

@@ -1,7 +1,7 @@
 """The experiments file, read into entries."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
@@ -15,10 +15,11 @@ from liftline.cells import SEPARATOR, WHOLE_BUSINESS
 from liftline.errors import InputError, suggest
 from liftline.evidence.entry import COLUMNS, Arm, Entry
 from liftline.evidence.ledger import MAX_STUDIES
+from liftline.ingest.percentages import percentage_columns, refuse_percentages
 from liftline.names import name_key
 from liftline.readers.dates import parse_dates
 from liftline.readers.numbers import DASHES, parse_numbers
-from liftline.readers.sheet import Sheet, read_sheet
+from liftline.readers.sheet import MAX_LISTED, Sheet, read_sheet
 from liftline.storage.project import Project
 
 MAX_ROWS = 4 * MAX_STUDIES
@@ -32,6 +33,12 @@ class FileEntries(NamedTuple):
     by_id: dict[str, Entry]
     running: list[str]  # ids of tests whose results are not due yet
     unread: list[str]  # ids of faulty studies, skipped since they were reported after the cut-off
+
+
+class _Problem(NamedTuple):
+    place: str
+    id: str
+    what: str
 
 
 def read_experiments(project: Project, today: date, cut_off: date = date.max) -> FileEntries:
@@ -113,6 +120,10 @@ def entries_in(
         )
         return end is not None and (day - end).days < 7 * cooldown_weeks
 
+    relative = {
+        name: sheet.column(label).mask(sheet.column(label).isin(NOT_GIVEN))
+        for label, name in percentage_columns(sheet.frame.columns).items()
+    }
     found, problems = FileEntries({}, [], []), []
     for name, rows in frame.groupby(frame["id"].fillna("").map(str), sort=False):
         is_due = not is_later(rows.index[0], today)
@@ -120,6 +131,7 @@ def entries_in(
             found.running.append(str(name))
             continue
         try:
+            refuse_percentages(rows, relative)
             parsed = [{c: value(n, c) for c in row.dropna().index} for n, row in rows.iterrows()]
             found.by_id[str(name)] = _entry(parsed)
         except InputError as error:
@@ -127,10 +139,22 @@ def entries_in(
                 found.unread.append(str(name))
                 continue
             place = f"{sheet.format.path}, row {', '.join(map(str, rows.index))} (id '{name}')"
-            problems += [f"{place}: {problem}" for problem in error.problems]
+            problems += [_Problem(place, str(name), problem) for problem in error.problems]
     if problems:
-        raise InputError(*problems)
+        raise InputError(*_grouped(problems))
     return found
+
+
+def _grouped(problems: list[_Problem]) -> Iterator[str]:
+    """The first few of each fault in full, and the others by id alone."""
+    by_kind: dict[str, list[_Problem]] = {}
+    for problem in problems:
+        by_kind.setdefault(re.sub(r"'.*?'|[-\d.]+", "", problem.what), []).append(problem)
+    for alike in by_kind.values():
+        yield from (f"{problem.place}: {problem.what}" for problem in alike[:MAX_LISTED])
+        if others := alike[MAX_LISTED:]:
+            ids = ", ".join(f"'{problem.id}'" for problem in others)
+            yield f"The same fault is in {len(others):,} more: {ids}."
 
 
 def _channel(name: str, channels: Sequence[str]) -> str:
@@ -166,7 +190,7 @@ def _explain(error: Mapping[str, Any]) -> str:
 
 def _refuse_misspelt_columns(sheet: Sheet, columns: Sequence[str]) -> None:
     """Columns of the user's own are welcome, but a near miss would silently lose its values."""
-    known = {name_key(name) for name in COLUMNS}
+    known = {name_key(name) for name in (*COLUMNS, *percentage_columns(sheet.frame.columns))}
     absent = {name_key(name): name for name in columns if not sheet.has(name)}
     for label in sheet.frame.columns:
         near = get_close_matches(name_key(label), absent, n=1, cutoff=0.85)

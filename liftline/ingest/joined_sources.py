@@ -19,6 +19,7 @@ from liftline.ingest.known_names import refuse_unknown_cells
 from liftline.ingest.panel import Panel
 from liftline.ingest.source_content import SourceContent
 from liftline.ingest.source_rows import SourceRows
+from liftline.ingest.source_tables import join_periods
 from liftline.ingest.source_values import SourceValues
 from liftline.ingest.text_controls import Levels
 from liftline.ingest.validation import (
@@ -64,10 +65,13 @@ class Sources:
             return unchanged
         _last_opened.clear()
 
-        files = []
+        tables, files = [], []
         for source, content in contents:
             with _collecting(problems):
-                files.append(SourceRows(settings, source, content, today))
+                tables.append(content.tables(source, source.date or settings.date))
+        for joined in join_periods(tables, settings.date):
+            with _collecting(problems):
+                files.append(SourceRows(settings, joined, today))
         with _collecting(problems):
             weekday = first_weekday(files, settings)
         settled = today - timedelta(days=1 + settings.settle_days)

@@ -2,9 +2,8 @@
 
 import glob
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
@@ -14,9 +13,9 @@ from liftline.config.inputs import Source
 from liftline.config.locations import is_url
 from liftline.errors import InputError
 from liftline.fingerprint import fingerprint
-from liftline.names import name_key
-from liftline.readers.grid import Grid, frame_grid, read_grids, refuse_too_large
-from liftline.readers.sheet import Sheet, find_table
+from liftline.ingest.source_tables import SourceTables, with_sheet_name
+from liftline.readers.grid import Grid, frame_grid, read_grids
+from liftline.readers.sheet import Sheet, find_table, sheets_to_stack
 from liftline.readers.text import MAX_FILE_MB, file_digest, size_within_limit
 from liftline.storage.downloads import local_copies
 from liftline.storage.project import Project
@@ -60,30 +59,26 @@ class SourceContent:
         return cls(pattern, digest, dict(grids_by_file))
 
     def read(self, source: Source, date_column: str, needed: list[str]) -> Sheet:
-        """The files' rows, one below another. A `needed` column must be in all of them or none."""
+        return self.tables(source, date_column).stacked(needed)
+
+    def tables(self, source: Source, date_column: str) -> SourceTables:
+        """The table in each file, or in each of a workbook's sheets that belong together."""
         sheets: list[Sheet] = []
         problems: list[str] = []
-        for name, grids in self.grids_by_file.items():
+        for path, read_grids_of in self.grids_by_file.items():
             try:
-                sheets.append(
-                    find_table(grids(), source.model_copy(update={"path": name}), date_column)
-                )
+                grids, own = read_grids_of(), source.model_copy(update={"path": path})
+                names = sheets_to_stack(grids, source.sheet, date_column)
+                for name in names:
+                    sheet = find_table(grids, own.model_copy(update={"sheet": name}), date_column)
+                    sheets.append(with_sheet_name(sheet, name))
+                if not names:
+                    sheets.append(find_table(grids, own, date_column))
             except InputError as error:
                 problems += error.problems
-        for column in needed:
-            holders = [sheet.format.path for sheet in sheets if sheet.has(column)]
-            problems += [
-                f"{sheet.format.path} has no column '{column}', but {holders[0]} has. Files that "
-                "match one pattern need the same columns; otherwise list them as separate sources."
-                for sheet in sheets
-                if holders and not sheet.has(column)
-            ]
         if problems:
             raise InputError(*problems)
-        if len(sheets) == 1:
-            return sheets[0]
-        refuse_too_large(self.label, sum(len(sheet.frame) for sheet in sheets))
-        return replace(_stack(sheets), format=source)
+        return SourceTables(source, self.label, self.digest, sheets)
 
 
 def _matching_files(folder: Path, pattern: str) -> dict[str, Path]:
@@ -121,22 +116,3 @@ def _usable(matches: list[str], pattern: str, place: str = "") -> list[str]:
     if len(names) > MAX_FILES:
         raise InputError(f"{pattern} is over the limit of {MAX_FILES:,} files. Join some of them.")
     return names
-
-
-def _stack(sheets: list[Sheet]) -> Sheet:
-    """Columns line up by name, whatever their order and spelling in each file."""
-    spelling: dict[str, str] = {}
-    frames = []
-    for sheet in sheets:
-        labels = pd.Series([spelling.setdefault(name_key(n), n) for n in sheet.frame.columns])
-        repeat = labels.groupby(labels).cumcount()
-        frames.append(sheet.frame.set_axis(pd.MultiIndex.from_arrays([labels, repeat]), axis=1))
-    starts = list(accumulate(map(len, frames[:-1]), initial=0))
-    return Sheet(
-        sheets[0].format,
-        pd.concat(frames, sort=False).droplevel(1, axis=1),
-        all(sheet.is_comma_separated for sheet in sheets),
-        tuple(start + row for s, start in zip(sheets, starts, strict=True) for row in s.too_wide),
-        sum(sheet.n_skipped for sheet in sheets),
-        tuple(zip((sheet.format.path for sheet in sheets), starts, strict=True)),
-    )

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from liftline.cells import SEPARATOR, cell_key
-from liftline.config.inputs import Inputs, Source
+from liftline.config.inputs import Inputs
 from liftline.errors import InputError
 from liftline.ingest.campaigns import ChannelLabels, label_columns, label_rows
 from liftline.ingest.cell_names import CellValues, cells_named
-from liftline.ingest.source_content import SourceContent
+from liftline.ingest.source_tables import SourceTables
 from liftline.ingest.variables import Variable, variables_of
 from liftline.names import name_key
 from liftline.readers.coded_column import CodedColumn
@@ -22,11 +22,11 @@ from liftline.readers.dates import NO_DAY, TIME_OF_DAY, parse_days
 from liftline.readers.numbers import NumberColumn
 from liftline.readers.sheet import MAX_LISTED, Sheet
 from liftline.readers.totals import CAMPAIGN_COLUMN, labelled_totals, subtotals, unlabelled_totals
+from liftline.readers.week_labels import END_PREFIX, START_PREFIX, is_named_for_last_day
 
 # Meta's names for the last day that a row covers.
 END_COLUMNS = ("Reporting ends", "date_stop")
 CONSTANT = re.compile(r"\d*\.?\d+(e[-+]?\d+)?")  # a factor under `multiply`
-WEEK_ENDING = re.compile(r"\b(week ?)?end(ing|s|ed)?\b|^w/e\b")
 
 
 class FileGroup(NamedTuple):
@@ -39,10 +39,9 @@ class FileGroup(NamedTuple):
 class SourceRows:
     """Days are ordinals. A row that is not data, or has no readable date, has `NO_DAY`."""
 
-    def __init__(
-        self, settings: Inputs, source: Source, content: SourceContent, today: date
-    ) -> None:
-        self.source, self.label, self.digest = source, content.label, content.digest
+    def __init__(self, settings: Inputs, tables: SourceTables, today: date) -> None:
+        source = tables.source
+        self.source, self.label, self.digest = source, tables.label, tables.digest
         self._today, self._ignored_cells = today.toordinal(), settings.ignore_cells
         self.date_column = source.date or settings.date
         variables = variables_of(settings)
@@ -55,7 +54,7 @@ class SourceRows:
         ]
         renamed = {name_key(name): column for name, column in source.panel.items()}
         panel = {name: renamed.get(name_key(name), name) for name in settings.panel}
-        self.sheet = content.read(source, self.date_column, [*own, *wanted, *panel.values()])
+        self.sheet = tables.stacked([*own, *wanted, *panel.values()])
         self.column = self.sheet.coded
         # The panel's columns that it has, with their names here.
         self.cell_columns = {name: here for name, here in panel.items() if self.sheet.has(here)}
@@ -73,9 +72,9 @@ class SourceRows:
 
         self.dates = np.setdiff1d(pd.unique(self.days), NO_DAY)
         self.days_per_row = self._days_per_row()
-        if self.days_per_row == 7 and self._is_dated_by_last_day:
-            self.days[self.days != NO_DAY] -= 6
-            self.dates -= 6
+        if self.days_per_row == 7:
+            self.days[(self.days != NO_DAY) & self._is_dated_by_last_day] -= 6
+            self.dates = np.setdiff1d(pd.unique(self.days), NO_DAY)
         aliases = {name_key(name): channel.spend for name, channel in settings.channels.items()}
         aliases |= {name_key(spend): spend for spend in aliases.values()}
         self.labels = (
@@ -263,10 +262,16 @@ class SourceRows:
         return int(beside.min()) + (self.days_per_row if steps.all() else 0)
 
     @property
-    def _is_dated_by_last_day(self) -> bool:
+    def _is_dated_by_last_day(self) -> np.ndarray | bool:
+        """By the setting, or else a row's own words such as `W/E`, or else the column's name."""
         if self.source.dated_by:
             return self.source.dated_by == "last_day"
-        return bool(WEEK_ENDING.search(name_key(self.date_column)))
+        dates = self.column(self.date_column)
+        if is_named_for_last_day(str(self.sheet.column(self.date_column).name)):
+            return ~dates.rows_where(dates.text.str.match(START_PREFIX))
+        is_end = dates.rows_where(dates.text.str.match(END_PREFIX))
+        # Rows typed without the words follow those that have them.
+        return ~dates.rows_where(dates.text.str.match(START_PREFIX)) & is_end.any()
 
     def _stated_end(self, position: int) -> int | None:
         """The last day that a row covers, where the export says."""
@@ -280,7 +285,9 @@ class SourceRows:
         both = CodedColumn.of(
             pd.concat([self.sheet.column(name), self.sheet.column(self.date_column)])
         )
-        return parse_days(both, self.sheet.format)[both.codes[: len(self.days)]]
+        return parse_days(both, self.sheet.format, self.source.timezone)[
+            both.codes[: len(self.days)]
+        ]
 
     def _days_per_row(self) -> int:
         gaps = np.diff(self.dates)

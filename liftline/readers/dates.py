@@ -15,6 +15,8 @@ from dateutil import parser
 from liftline.config.inputs import FileFormat
 from liftline.errors import InputError
 from liftline.readers.coded_column import CodedColumn
+from liftline.readers.time_zones import local_days
+from liftline.readers.week_labels import without_prefix
 
 ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
 THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[T ,].*)?")
@@ -23,7 +25,6 @@ SPREADSHEET_EPOCH = date(1899, 12, 30)
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "nb", "pl")
 YEARS = range(1970, 2200)
 TIME_OF_DAY = r"[T ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])? ?([A-Z]{1,4})?([-+][\d:]{2,5})?$"
-WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+ ?(Z|UTC|[-+][\d:]{2,5})"
 # Some 140 years of days. A column with more cannot be dates, and would be slow to parse.
 MAX_DISTINCT_DATES = 50_000
 NO_DAY = 0
@@ -33,11 +34,7 @@ def parse_days(
     column: CodedColumn, file_format: FileFormat, timezone: str | None = None
 ) -> np.ndarray:
     """The ordinal of each distinct value's date, or `NO_DAY`. Quick on millions of timestamps."""
-    text = column.distinct.astype(str)
-    if timezone and (has_offset := text.str.fullmatch(WITH_OFFSET)).any():
-        stamps = text[has_offset].str.replace(r" ?UTC", "Z", regex=True)
-        moments = pd.to_datetime(stamps, utc=True, format="ISO8601", errors="coerce").dropna()
-        text[moments.index] = moments.dt.tz_convert(timezone).dt.tz_localize(None).astype(str)
+    text = column.text
     codes, days = pd.factorize(text.str.replace(TIME_OF_DAY, "", regex=True))
     if len(days) > MAX_DISTINCT_DATES:
         raise InputError(
@@ -45,7 +42,8 @@ def parse_days(
             "Check that `date` names the right column, and write its dates as YYYY-MM-DD."
         )
     dates = parse_dates(days, file_format, is_calendar=True).values()
-    return np.array([day.toordinal() if day else NO_DAY for day in dates], np.int32)[codes]
+    shown = np.array([day.toordinal() if day else NO_DAY for day in dates], np.int32)[codes]
+    return local_days(text, shown, timezone) if timezone else shown
 
 
 def parse_dates(
@@ -54,10 +52,12 @@ def parse_dates(
     """Each distinct value's date, or None, under the order of day and month that fits best.
 
     `is_calendar` says that the dates are daily or weekly, so the order with fewest gaps wins.
+    Only then may a date follow words such as `w/c`.
     """
     distinct = list(dict.fromkeys(values))
     orders = [file_format.date_order] if file_format.date_order else list(ORDERS)
-    candidates = [[_parse(value, ORDERS[order]) for value in distinct] for order in orders]
+    bare = list(map(_bare, distinct)) if is_calendar else distinct
+    candidates = [[_parse(value, ORDERS[order]) for value in bare] for order in orders]
 
     def penalty(dates: list[date | None]) -> tuple[int, int]:
         days = {day.toordinal() for day in dates if day}
@@ -77,7 +77,11 @@ def parse_dates(
 
 
 def could_be_date(value: Any) -> bool:
-    return any(_parse(value, order) for order in ORDERS.values())
+    return any(_parse(_bare(value), order) for order in ORDERS.values())
+
+
+def _bare(value: Any) -> Any:
+    return without_prefix(value) if isinstance(value, str) else value
 
 
 def _parse(value: Any, order: str) -> date | None:

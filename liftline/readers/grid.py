@@ -20,6 +20,7 @@ import pyarrow.parquet
 from liftline.errors import InputError
 from liftline.readers.coded_column import tidy
 from liftline.readers.text import MAX_FILE_MB, read_text, size_within_limit
+from liftline.readers.workbook import Workbook, unreadable_as_error
 
 SEPARATORS = ",;\t|"
 MAX_ROWS = 10_000_000
@@ -38,6 +39,7 @@ class Grid:
     top: list[list[Any]]  # the first rows
     # The rows under the header at this position in `top`, indexed as a spreadsheet numbers them.
     rows_below: Callable[[int], pd.DataFrame]
+    is_sheet: bool = False
 
 
 class _SplitText(NamedTuple):
@@ -60,12 +62,8 @@ def read_grids(path: Path, label: str) -> list[Grid]:
         raise InputError(f"Cannot read {label}. Save it as CSV, .xlsx or .parquet.")
     if not is_parquet and not is_workbook(path):
         return _text_grids(pa.py_buffer(read_text(path).encode()), label)
-    try:
+    with unreadable_as_error(label):
         return [_parquet_grid(path, label)] if is_parquet else _workbook_grids(path, size, label)
-    except InputError:
-        raise
-    except Exception as error:  # these readers raise many unrelated kinds
-        raise InputError(f"Cannot read {label} ({error}). Export it again.") from None
 
 
 def refuse_too_large(label: str, n_rows: int, n_columns: int = 0) -> None:
@@ -107,17 +105,11 @@ def _workbook_grids(path: Path, size: int, label: str) -> list[Grid]:
             f"{label} is over a workbook's limit of {MAX_WORKBOOK_MB} MB, "
             f"or {MAX_FILE_MB:,} MB unpacked. Save it as CSV."
         )
-    book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
-    # Only an error, such as #DIV/0!, comes back as NaN. It must not pass for a blank.
-    book = {name: tab.fillna("#ERROR") for name, tab in book.items()}
-    return [
-        Grid(name, tab[:TOP_ROWS].apply(tidy).to_numpy().tolist(), partial(_tab_rows, tab))
-        for name, tab in book.items()
-    ]
-
-
-def _tab_rows(tab: pd.DataFrame, header: int) -> pd.DataFrame:
-    return tab.set_axis(tab.index + 1).iloc[header + 1 :]
+    book, grids = Workbook(path.read_bytes(), label), []
+    for name in book.names:
+        top, columns = book.top(name, TOP_ROWS)
+        grids.append(Grid(name, top, partial(book.rows_below, name, columns), is_sheet=True))
+    return grids
 
 
 def _text_grids(content: pa.Buffer, label: str) -> list[Grid]:

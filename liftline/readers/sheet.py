@@ -1,7 +1,9 @@
 """The table inside a user's file, without the titles, totals and notes around it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,12 @@ from liftline.errors import InputError, suggest
 from liftline.names import name_key
 from liftline.readers.coded_column import CodedColumn, tidy
 from liftline.readers.grid import SEPARATORS, Grid, read_grids, refuse_too_large
+from liftline.readers.workbook import Uncalculated, never_calculated
 
 TOTALS_LABEL = r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s*:.*)?"
 TOO_WIDE = " has more cells than the header. Quote any value with the separator, such as 1,234."
+# What varies in the names of a sheet a year, quarter or month: `2024`, `FY25`, `Q1 24`, `Jan 2024`.
+PERIOD_IN_NAME = re.compile(r"\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*|\d+")
 MAX_LISTED = 100  # faults of one kind in one column; further ones are counted
 
 
@@ -29,6 +34,7 @@ class Sheet:
     n_skipped: int = 0  # totals, notes and repeated headers
     # Where several files are stacked: each one's name, and the position of its first row.
     files: tuple[tuple[str, int], ...] = ()
+    unusable: dict[str, str] = field(default_factory=dict)  # why, by a column's `name_key`
     _coded: dict[str, CodedColumn] = field(default_factory=dict, init=False, repr=False)
 
     def has(self, name: str) -> bool:
@@ -40,6 +46,8 @@ class Sheet:
         if not self.has(name):
             known = list(self.frame.columns)
             raise InputError(f"{self.format.path} has no column '{name}'. {suggest(name, known)}")
+        if why := self.unusable.get(name_key(name)):
+            raise InputError(why)
         return self.frame.iloc[:, self._keys.index(name_key(name))]
 
     def coded(self, name: str) -> CodedColumn:
@@ -73,7 +81,10 @@ def read_sheet(
     """
     sheet = find_table(read_grids(path, file_format.path), file_format, key_column, data_keys)
     if sheet.too_wide:
-        raise InputError(*(sheet.place(row) + TOO_WIDE for row in sheet.too_wide[:MAX_LISTED]))
+        problems = [sheet.place(row) + TOO_WIDE for row in sheet.too_wide[:MAX_LISTED]]
+        if len(sheet.too_wide) > MAX_LISTED:
+            problems.append(f"{file_format.path}: the same in {len(sheet.too_wide):,} rows in all.")
+        raise InputError(*problems)
     return replace(sheet, frame=_tidy_rows(sheet.frame).set_axis(sheet.frame.columns, axis=1))
 
 
@@ -102,6 +113,13 @@ def find_table(
     refuse_too_large(file_format.path, 0, len(header))
     key = [name_key(name) for name in header].index(name_key(key_column))
     rows = grid.rows_below(position)
+    formulas = _uncalculated(rows) if grid.is_sheet else {}
+    # Without these, a column or a row would be passed over in silence.
+    vital = [value for value in grid.top[position] if isinstance(value, Uncalculated)]
+    if vital := vital or list(formulas.get(key, ())):
+        raise InputError(never_calculated(file_format.path, vital))
+    if formulas:
+        rows = rows.mask(rows.map(lambda value: isinstance(value, Uncalculated)), "")
     keys = CodedColumn.of(rows.iloc[:, key])
     is_kept, n_skipped = _is_in_table(rows, header, key, keys)
     if data_keys:
@@ -117,7 +135,32 @@ def find_table(
     frame = rows.iloc[kept, : len(header)].set_axis(header, axis=1)
     sheet = Sheet(file_format, frame, is_text and grid.name == ",", tuple(too_wide), n_skipped)
     sheet._coded[name_key(key_column)] = CodedColumn(keys.codes[kept], keys.distinct)
+    for index, found_here in formulas.items():
+        if in_table := list(found_here[found_here.index.isin(frame.index)]):
+            sheet.unusable[name_key(header[index])] = never_calculated(file_format.path, in_table)
     return sheet
+
+
+def sheets_to_stack(grids: list[Grid], wanted: str | None, key_column: str) -> list[str]:
+    """The sheets that match the pattern `wanted`, or without one those named for their periods."""
+    names = [g.name for g in grids if g.is_sheet and _header_position(g, key_column) is not None]
+    if wanted is not None:
+        pattern = wanted.replace("[", "[[]")
+        is_exact = any(grid.name == wanted for grid in grids)
+        return [] if is_exact else [name for name in names if fnmatchcase(name, pattern)]
+    stems = {PERIOD_IN_NAME.sub("", name_key(name)) for name in names}
+    are_periods = len(stems) == 1 and all(re.search(r"\d\d", name) for name in names)
+    return names if are_periods and len(names) > 1 else []
+
+
+def _uncalculated(rows: pd.DataFrame) -> dict[int, pd.Series]:
+    """The formulas that lack a value, by the position of their column."""
+    found = {}
+    for index in range(rows.shape[1]):
+        column = rows.iloc[:, index]
+        if any(flags := [isinstance(value, Uncalculated) for value in column]):
+            found[index] = column[flags]
+    return found
 
 
 def _header_position(grid: Grid, key_column: str) -> int | None:

@@ -215,3 +215,31 @@ def test_many_weeks_are_validated_once(tmp_path):
     sources, judge = opened(tmp_path), Mock(side_effect=by_comparison)
     sizes = [len(sources.observations(week, judge)) for week in (EARLIER, LAST)]
     assert (judge.call_count, sizes[0] < sizes[1]) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("header", "prefix", "days_in"),
+    [
+        *((name, "", 6) for name in ("EOW", "WE", "W/E", "we_date", "WeekEndDate", "Period end")),
+        *((name, "", 0) for name in ("w/c", "WC", "Week commencing", "spend_week", "Calendar")),
+        *(("week", words, 6) for words in ("W/E ", "we", "Week ending: ", "w.e. ")),
+        *(("week", words, 0) for words in ("w/c ", "Week of ", "WB ", "wk commencing ")),
+    ],
+)
+def test_words_say_which_day_dates_a_week(header, prefix, days_in, tmp_path):
+    days = pd.to_datetime(CLEAN["week"]) + pd.Timedelta(days=days_in)
+    rows = CLEAN.assign(week=prefix + days.dt.strftime("%d/%m/%Y"))
+    assert_clean(check_rows(tmp_path, rows.rename(columns={"week": header}), date=header))
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M %p", "%d %b %Y %H:%M UTC"])
+def test_a_time_without_an_offset_is_in_utc_once_a_zone_is_set(form, tmp_path):
+    evenings = pd.to_datetime(DAILY["week"]) + pd.Timedelta(hours=20)
+    in_utc = evenings.dt.tz_localize("America/Los_Angeles").dt.tz_convert("UTC")
+    rows = DAILY.assign(week=in_utc.dt.strftime(form))
+    assert_clean(check_rows(tmp_path, rows, {"timezone": "America/Los_Angeles"}))
+
+
+def test_dates_kept_as_midnights_belong_to_no_zone(tmp_path):
+    rows = DAILY.assign(week=DAILY["week"] + " 00:00:00")
+    assert_clean(check_rows(tmp_path, rows, {"timezone": "America/Los_Angeles"}))

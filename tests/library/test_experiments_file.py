@@ -2,8 +2,10 @@ from datetime import date, datetime
 
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
 from liftline.errors import InputError
+from liftline.ingest.experiments_file import read_experiments
 from liftline.ingest.study_store import LedgerFolder
 from liftline.storage.project import Project
 from tests.helpers import write_settings
@@ -126,3 +128,42 @@ def test_a_pair_must_bracket_one_channel(tmp_path):
 def test_tested_cells_are_found_however_they_are_headed(tmp_path, panel, columns, expected):
     (study,) = read(tmp_path, [ROW | columns], panel=panel)
     assert study.cells == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"lift": "12%"},
+        {"se": "3 %"},
+        {"se": None, "lower": "1%", "upper": 9000, "level": "90%"},
+        {"spend_change": "20%"},
+        *({"lift": None, name: 12} for name in ("lift %", "lift_pct", "Relative lift", "Lift(%)")),
+        {"se": None, "se_pct": 3},
+    ],
+)
+def test_a_percentage_is_refused_by_id(change, tmp_path):
+    row = {name: value for name, value in (ROW | change).items() if value is not None}
+    with pytest.raises(InputError, match=r"id 'spring'.* a percentage.* Give "):
+        read(tmp_path, [row])
+
+
+def test_a_relative_lift_beside_the_amount_is_the_users_own_column(tmp_path):
+    extras = {"lift %": 12, "se %": 3, "share": "100%", "credibility": "100%"}
+    assert read(tmp_path, [ROW | extras]) == read(tmp_path, [ROW])
+
+
+def test_a_workbook_shows_percentages_and_may_lack_a_formulas_value(tmp_path):
+    def read_book(address, value, number_format):
+        book = Workbook()
+        for row in ([*ROW, "share"], [*ROW.values(), 1]):
+            book.active.append(row)
+        book.active[address], book.active[address].number_format = value, number_format
+        book.save(tmp_path / "e.xlsx")
+        project = Project.open(write_settings(tmp_path, experiments="e.xlsx"))
+        return read_experiments(project, date(2025, 1, 1)).by_id["spring"]
+
+    assert read_book("H2", 0.2, "0%").share == 0.2
+    with pytest.raises(InputError, match=r"id 'spring'.*`lift` is a percentage \('12%'\)"):
+        read_book("F2", 0.12, "0.0%")
+    with pytest.raises(InputError, match=r"formula in H2 .* no saved value"):
+        read_book("H2", "=12/100", "General")
