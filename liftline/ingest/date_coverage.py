@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from liftline.errors import InputError
+from liftline.ingest.fault_lists import first_few
 from liftline.ingest.panel import Panel
 from liftline.ingest.source_rows import SourceRows
 from liftline.ingest.validation import Fault
@@ -25,8 +26,7 @@ MAX_PARTS = 1_000  # such as regions, under `sum_over`
 MAX_PARTS_IN_PANEL = 20_000
 MAX_LABELS = 1_000
 MAX_SLOTS = 30_000_000  # dates x cells x labels
-HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # large and odd
-MISSING, REPEATED = "no_date_is_missing", "no_date_is_repeated"
+MISSING = "no_date_is_missing"
 
 
 class DateCoverage:
@@ -50,7 +50,7 @@ class DateCoverage:
         self.is_off_day = in_span & (offsets != 0)
         self.is_placed = in_span & (offsets == 0)
         slots = (self._dates * self.shape[1] + self.cells.codes) * self.shape[2] + rows.labels.codes
-        self._slots = np.where(self.is_placed, slots, self._spare)
+        self.slots = np.where(self.is_placed, slots, self._spare)
         self.counts = self.reduce(np.add, 1, 0)
         self.is_needed = self.calendar[:, None] >= self.cells.starts  # (date, cell)
 
@@ -59,9 +59,9 @@ class DateCoverage:
         result = np.full(self._spare + 1, initial)
         with np.errstate(all="ignore"):
             if how is np.logical_or:
-                result[self._slots[values]] = True
+                result[self.slots[values]] = True
             else:
-                how.at(result, self._slots, values)
+                how.at(result, self.slots, values)
         return result[:-1].reshape(self.shape)
 
     def rows_of(self, chosen: Iterable[tuple[int, np.ndarray | bool]]) -> np.ndarray:
@@ -69,7 +69,7 @@ class DateCoverage:
         slots = np.zeros(self.shape, bool)
         for label, flags in chosen:
             slots[..., label] |= flags
-        return np.append(slots, False)[self._slots]
+        return np.append(slots, False)[self.slots]
 
     def cell_of(self, position: int) -> str:
         return self.cells.names[self.cells.codes[position]]
@@ -97,7 +97,8 @@ class DateCoverage:
     ) -> Iterator[Fault]:
         """One fault that counts the rows which are too many to list."""
         if len(positions) > MAX_LISTED:
-            more = f": the same fault{where} here and in later rows, {len(positions):,} in all."
+            last = date.fromordinal(self.rows.days[positions[-1]])
+            more = f": the same fault{where} here and up to {last}, {len(positions):,} in all."
             yield self.fault(check, positions[MAX_LISTED], more)
 
     @cached_property
@@ -138,19 +139,32 @@ class DateCoverage:
             mend = "since a column that is not summed has no zero."
         is_empty = missing & (source.is_long | (self.counts[..., 0] == 0))
         in_all = is_empty.any(axis=1) & (is_empty | ~self.is_needed).all(axis=1)
-        yield from (self._gap("", start, end, mend) for start, _, end in runs(in_all[:, None]))
+        gaps = (self._gap("", start, end, mend) for start, _, end in runs(in_all[:, None]))
+        yield from first_few(self.rows.label, gaps, "gaps")
 
         stopped = f"mend the name if it is misspelt, list a closed cell in `ignore_cells`, {mend}"
-        for start, cell, end in runs(is_empty & ~in_all[:, None])[:MAX_LISTED]:
-            whose = f"of cell '{self.cells.names[cell]}' "
-            yield self._gap(whose, start, end, stopped if end == len(missing) else mend)
-        for index, cell in np.argwhere(missing & ~is_empty)[:MAX_LISTED]:
+        of_cells = (
+            self._gap(
+                f"of cell '{self.cells.names[cell]}' ",
+                start,
+                end,
+                stopped if end == len(missing) else mend,
+            )
+            for start, cell, end in runs(is_empty & ~in_all[:, None])
+        )
+        yield from first_few(self.rows.label, of_cells, "gaps in the rows of a cell")
+        partial = np.argwhere(missing & ~is_empty)
+        for index, cell in partial[:MAX_LISTED]:
             day = int(self.calendar[index])
             absent = np.flatnonzero(self._absent_parts[index] & (self._cell_of_part == cell))
-            examples = (int(np.argmax(self._parts == part)) for part in absent[:3])
-            names = ", ".join(self.describe(row, self._part_columns) for row in examples)
+            examples = (int(np.argmax(self.parts == part)) for part in absent[:3])
+            names = ", ".join(self.describe(row, self.part_columns) for row in examples)
             names += f" and {len(absent) - 3} more" if len(absent) > 3 else ""
             message = f"has no row for {names} on {date.fromordinal(day)}. Add it, {mend}"
+            yield Fault(day, MISSING, f"{self.rows.label} {message}")
+        if len(later := partial[MAX_LISTED:]):
+            day = int(self.calendar[later[0, 0]])
+            message = f"lacks such rows {len(later):,} more times, from {date.fromordinal(day)}."
             yield Fault(day, MISSING, f"{self.rows.label} {message}")
 
     def _gap(self, whose: str, start: int, end: int, mend: str) -> Fault:
@@ -159,64 +173,8 @@ class DateCoverage:
         message = f"{self.rows.label} has no row {whose}for {span}, {mend}"
         return Fault(first.toordinal(), MISSING, message)
 
-    def repeated_rows(self, amounts: list[np.ndarray]) -> np.ndarray:
-        """Flags the rows that would count something twice."""
-        rows, flags = self.rows, np.zeros(len(self._slots), bool)
-        if rows.source.repeated_rows == "sum":
-            return flags
-        if not rows.is_itemised:
-            slots = pd.Series(self._parts * (self._spare + 1) + self._slots)
-            return slots.duplicated().to_numpy() & self.is_placed
-
-        # Comparing whole rows is slow, so first find suspects by a hash of the parsed columns.
-        hashes = self._slots.astype(np.int64)
-        names = [rows.column(name).codes for name in rows.name_columns]
-        for part in (*names, *(values.view(np.int64) for values in amounts)):
-            hashes *= HASH_MULTIPLIER
-            hashes += part
-        matters = self.is_placed & np.any([values != 0 for values in amounts], axis=0)
-        ordered = hashes[matters]
-        ordered.sort()
-        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-            suspects = np.flatnonzero(matters & pd.Series(hashes).isin(repeated))
-            frame = rows.sheet.frame.iloc[suspects]
-            flags[suspects] = frame.set_axis(range(frame.shape[1]), axis=1).duplicated()
-        return flags | self._is_in_second_file
-
-    def repeat_faults(self, flags: np.ndarray) -> Iterator[Fault]:
-        rows, positions = self.rows, self.by_date(flags)
-        mend = "or set `repeated_rows: sum` on this source if both count."
-        for position in positions[:MAX_LISTED]:
-            if self._is_in_second_file[position]:
-                first = rows.sheet.files[self._first_file[self._slots[position]]][0]
-                what = f": {first} covers this date too. Keep it in one file, {mend}"
-            elif rows.is_itemised:
-                what = f" is the same as an earlier row. Delete it, {mend}"
-            elif rows.source.sum_over:
-                part = self.describe(position, self._part_columns)
-                what = f": {part} has more than one row for this date. Keep one, {mend}"
-            else:
-                what = (
-                    ": this date has more than one row. Keep one, name the column that tells "
-                    f"them apart in `panel` or this source's `sum_over`, {mend}"
-                )
-            yield self.fault(REPEATED, position, what)
-        yield from self.further_faults(REPEATED, positions)
-
     @cached_property
-    def _first_file(self) -> np.ndarray:
-        files = self.rows.sheet.file_numbers
-        return np.append(self.reduce(np.minimum, files, files.max()), 0)
-
-    @cached_property
-    def _is_in_second_file(self) -> np.ndarray:
-        """Flags rows whose slot an earlier file has too, even if the figures were restated."""
-        if not self.rows.sheet.files:
-            return np.zeros(len(self._slots), bool)
-        return self.is_placed & (self.rows.sheet.file_numbers > self._first_file[self._slots])
-
-    @cached_property
-    def _parts(self) -> np.ndarray:
+    def parts(self) -> np.ndarray:
         """For each row, a number for its cell and its values under `sum_over`."""
         parts = self.cells.codes.astype(np.int64)
         for column in map(self.rows.column, self.rows.source.sum_over):
@@ -225,13 +183,13 @@ class DateCoverage:
         return parts
 
     @property
-    def _part_columns(self) -> list[str]:
+    def part_columns(self) -> list[str]:
         return [*self.rows.cell_columns.values(), *self.rows.source.sum_over]
 
     @cached_property
     def _cell_of_part(self) -> np.ndarray:
-        cells = np.zeros(self._parts.max() + 1, int)
-        cells[self._parts] = self.cells.codes
+        cells = np.zeros(self.parts.max() + 1, int)
+        cells[self.parts] = self.cells.codes
         return cells
 
     @cached_property
@@ -241,19 +199,19 @@ class DateCoverage:
         if not source.sum_over or source.missing_rows == "zero" or self._parts_are_orders:
             return np.zeros((self.shape[0], 0), bool)
         limit = MAX_PARTS_IN_PANEL if self.rows.cell_columns else MAX_PARTS
-        if (n_parts := self._parts.max() + 1) > limit:
+        if (n_parts := self.parts.max() + 1) > limit:
             raise InputError(
                 f"{self.rows.label}: `sum_over` finds {n_parts:,} cells, over the limit of "
                 f"{limit:,}. If they need not all have every date, set `missing_rows: zero`."
             )
         present = np.zeros((self.shape[0], n_parts), bool)
-        present[self._dates[self.is_placed], self._parts[self.is_placed]] = True
+        present[self._dates[self.is_placed], self.parts[self.is_placed]] = True
         return np.logical_or.accumulate(present) & ~present
 
     @property
     def _parts_are_orders(self) -> bool:
         """Whether parts are one-offs, like order ids: none is on both of the first two dates."""
-        first, second = (self._parts[self.is_placed & (self._dates == n)] for n in (0, 1))
+        first, second = (self.parts[self.is_placed & (self._dates == n)] for n in (0, 1))
         return bool(len(first) and len(second)) and not np.isin(first, second).any()
 
     def describe(self, position: int, columns: list[str]) -> str:

@@ -27,6 +27,16 @@ def bad_value(check: str, variable: Variable, rows: SourceRows, raw: object, val
     return f" is blank. Fill it in{zero}."
 
 
+def blank_column(variable: Variable, label: str, column: str) -> str:
+    zero = (
+        " If there was none, set `blank_spend: zero` on this source." if variable.is_media else ""
+    )
+    return (
+        f"{label}, column '{column}' is blank in every row. Export it again with its figures, "
+        f"or take it out of the settings.{zero}"
+    )
+
+
 def stray_cell(name: str, known: list[str], rows: SourceRows) -> str:
     otherwise = (
         "list it in `ignore_cells`, or for national media set the channel's `national: true`"

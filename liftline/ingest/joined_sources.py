@@ -13,9 +13,11 @@ from liftline.config.settings import Settings
 from liftline.errors import InputError
 from liftline.fingerprint import fingerprint
 from liftline.ingest import notes
+from liftline.ingest.currencies import currency_faults
 from liftline.ingest.date_coverage import DateCoverage
 from liftline.ingest.joining import VariablesByFile, first_weekday, variables_by_file
 from liftline.ingest.known_names import refuse_unknown_cells
+from liftline.ingest.lost_campaigns import CampaignHistory
 from liftline.ingest.panel import Panel
 from liftline.ingest.source_content import SourceContent
 from liftline.ingest.source_rows import SourceRows
@@ -125,7 +127,13 @@ class Sources:
 
     def doubts(self, week: date) -> list[DoubtfulValue]:
         """Channels whose export seems to have lost campaigns, on the rows up to `week`."""
-        return []
+        if not self._campaigns:
+            return []
+        try:
+            weekly = self._weekly_table(week, by_comparison)
+        except InputError:  # the week is refused, which says more
+            return []
+        return [doubt for history in self._campaigns for doubt in history.doubts(weekly)]
 
     def place_of(self, variable: str, role: str) -> tuple[str, str]:
         """The files and column that a variable of `observations` was read from."""
@@ -186,9 +194,18 @@ class Sources:
             # The newest week always fails, or a bad last date would quietly hold the results back.
             if week >= self.last_week or file.first_doubtful_day <= last_day(week).toordinal():
                 faults += [Fault(0, None, problem) for problem in file.problems]
+        faults += [f for f in self._currency_faults if f.day <= last_day(week).toordinal()]
         return faults + [
             fault for values in source_values for fault in values.faults(last_day(week), judge)
         ]
+
+    @cached_property
+    def _currency_faults(self) -> list[Fault]:
+        return list(currency_faults(self._source_values[0]))
+
+    @cached_property
+    def _campaigns(self) -> list[CampaignHistory]:
+        return list(filter(None, map(CampaignHistory.of, self._source_values[0])))
 
     @cached_property
     def panel(self) -> Panel:

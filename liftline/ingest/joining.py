@@ -1,10 +1,7 @@
 """How sources fit together: which holds each variable, and on which day their weeks start."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-
-from babel.numbers import is_currency
 
 from liftline.config.inputs import Inputs
 from liftline.errors import InputError, suggest
@@ -13,8 +10,6 @@ from liftline.ingest.variables import Variable, variables_of
 from liftline.names import name_key
 from liftline.storage.project import SETTINGS_FILE
 from liftline.weeks import WEEKDAYS
-
-CURRENCY_IN_HEADER = re.compile(r"\(([A-Z]{3})\)$")
 
 type VariablesByFile = dict[SourceRows, list[Variable]]
 
@@ -57,7 +52,7 @@ def variables_by_file(
         if not variables
     ]
     problems += _panel_problems(by_file, settings) if settings.panel else []
-    return by_file, [*problems, *_shared_columns(by_file), *_currency_problems(by_file)]
+    return by_file, [*problems, *_shared_columns(by_file)]
 
 
 def _reach_problems(files: list[SourceRows], variable: Variable) -> Iterator[str]:
@@ -121,22 +116,6 @@ def _shared_columns(by_file: VariablesByFile) -> list[str]:
             and uses[name_key(variable.column)] > 1
         ]
     return problems
-
-
-def _currency_problems(by_file: VariablesByFile) -> list[str]:
-    by_currency = {
-        match[1]: f"'{column}' in {file.label}"
-        for file, variables in by_file.items()
-        for variable in variables
-        for column in file.factors(variable)
-        if variable.role == "spend" and (match := CURRENCY_IN_HEADER.search(column))
-        if is_currency(match[1])
-    }
-    if len(by_currency) < 2:
-        return []
-    return [
-        f"Spend is in several currencies: {', '.join(by_currency.values())}. Convert it to one."
-    ]
 
 
 def first_weekday(files: list[SourceRows], settings: Inputs) -> int:

@@ -1,4 +1,4 @@
-"""Faults that a row has whatever its figures: its width, weekday, channel or currency."""
+"""Faults that a row has whatever its figures: its width, weekday or channel."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -8,20 +8,18 @@ import pandas as pd
 
 from liftline.errors import suggest
 from liftline.ingest.campaigns import label_columns
-from liftline.ingest.date_coverage import DateCoverage
+from liftline.ingest.date_coverage import MAX_LABELS, DateCoverage
+from liftline.ingest.fault_lists import first_few
 from liftline.ingest.validation import Fault
 from liftline.names import name_key
 from liftline.readers.sheet import MAX_LISTED, TOO_WIDE
-
-CURRENCY_COLUMNS = ("currency", "currency code", "account currency")
 
 
 def row_faults(coverage: DateCoverage) -> list[Fault]:
     return [
         *_too_wide(coverage),
         *_off_days(coverage),
-        *_unknown_labels(coverage),
-        *_second_currency(coverage),
+        *first_few(coverage.rows.label, _unknown_labels(coverage), "names that are no channel"),
     ]
 
 
@@ -59,24 +57,9 @@ def _unknown_labels(coverage: DateCoverage) -> Iterator[Fault]:
             continue
         columns = label_columns(source)
         codes = pd.DataFrame({c: coverage.rows.column(c).codes[positions] for c in columns})
-        for position in positions[~codes.duplicated()][:MAX_LISTED]:
+        for position in positions[~codes.duplicated()][:MAX_LABELS]:
             what = (
                 f": {coverage.describe(position, columns)} belongs to no channel. "
                 "Add a rule for it to this source's `rules`."
             )
             yield coverage.fault(None, position, what)
-
-
-def _second_currency(coverage: DateCoverage) -> Iterator[Fault]:
-    for name in filter(coverage.rows.sheet.has, CURRENCY_COLUMNS):
-        column = coverage.rows.column(name)
-        codes, currencies = pd.factorize(column.text.str.upper())
-        is_named = column.rows_where(column.text.str.fullmatch("[A-Za-z]{3}"))
-        positions = coverage.by_date(coverage.is_placed & is_named)
-        used = codes[column.codes[positions]]
-        if len(other := np.flatnonzero(used != used[:1])):
-            what = (
-                f", column '{name}': {currencies[used[other[0]]]} follows "
-                f"{currencies[used[0]]}. Convert the amounts to one currency."
-            )
-            yield coverage.fault(None, positions[other[0]], what)

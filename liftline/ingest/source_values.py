@@ -14,6 +14,8 @@ import pandas as pd
 
 from liftline.ingest import fault_messages
 from liftline.ingest.date_coverage import DateCoverage
+from liftline.ingest.fault_lists import first_columns
+from liftline.ingest.repeated_rows import RepeatedRows
 from liftline.ingest.row_faults import row_faults
 from liftline.ingest.source_rows import SourceRows
 from liftline.ingest.text_controls import MAX_LEVELS, Levels, level_name
@@ -94,6 +96,16 @@ class SourceValues:
         has_rows = self.coverage.counts[self.coverage.calendar <= until.toordinal()].any(axis=1)
         return {v: has_rows[:, self._label[v]] for v in self.variables if v.role == "spend"}
 
+    def campaign_spend(self, until: date) -> tuple[np.ndarray, np.ndarray]:
+        """A campaign export's spend by row, and by (date, cell, label)."""
+        marks = self._marks(until)[0]
+        factors = self.rows.factors(next(v for v in self.variables if v.role == "spend"))
+        return self._values(factors, marks), self._summary(factors, marks).total
+
+    def currency_signs(self, column: str) -> dict[str, int]:
+        """The signs among a column's values, with the first day of each."""
+        return self._columns[column].currencies
+
     @cached_property
     def _row_faults(self) -> list[Fault]:
         return row_faults(self.coverage)
@@ -129,7 +141,7 @@ class SourceValues:
     def _marks(self, until: date) -> tuple[Marks, list[str]]:
         return choose_marks(list(self._columns.values()), self.rows.sheet, until.toordinal())
 
-    def _rows_of(self, variables: list[Variable], where: np.ndarray | bool = True) -> np.ndarray:
+    def rows_of(self, variables: list[Variable], where: np.ndarray | bool = True) -> np.ndarray:
         return self.coverage.rows_of((self._label[v], self._is_used[v] & where) for v in variables)
 
     def _read_columns(self) -> tuple[dict[str, NumberColumn], dict[Variable, Levels]]:
@@ -143,7 +155,7 @@ class SourceValues:
             zeros: tuple[str, ...] = ()
             if all(variable.is_media for variable in variables):
                 zeros = (*DASHES, "") if source.blank_spend == "zero" else DASHES
-            row_days = np.where(self._rows_of(variables), self.rows.days, NEVER)
+            row_days = np.where(self.rows_of(variables), self.rows.days, NEVER)
             column = NumberColumn.read(
                 name, self.rows.amounts(name), source.decimal, row_days, zeros
             )
@@ -184,7 +196,8 @@ class SourceValues:
         """Validate each variable's dates by their worst cell, and then name the rows that fail."""
         coverage = self.coverage
         amounts = [self._values((name,), marks) for name in self._columns]
-        is_repeated = coverage.repeated_rows(amounts or [np.ones(len(self.rows.days))])
+        repeated = RepeatedRows(coverage, amounts or [np.ones(len(self.rows.days))])
+        is_repeated = repeated.flags
         repeats = coverage.reduce(np.logical_or, is_repeated, False)
         facts = [self._facts(variable, marks, repeats) for variable in self.variables]
         failing = judge(pd.concat(facts))
@@ -195,11 +208,14 @@ class SourceValues:
                 dates & np.any([*map(self._missing, self.variables)], 0)
             )
         if failing["no_date_is_repeated"].any():
-            yield from coverage.repeat_faults(is_repeated & self._rows_of(self.variables))
+            yield from repeated.faults(is_repeated & self.rows_of(self.variables))
         for check in ("values_are_numbers", "values_are_finite", "spend_is_not_negative"):
-            for variable, dates in zip(self.variables, failing[check], strict=True):
-                if dates.any():
-                    yield from self._value_faults(check, variable, dates, marks)
+            by_variable = {
+                self.column_of(variable): list(self._value_faults(check, variable, dates, marks))
+                for variable, dates in zip(self.variables, failing[check], strict=True)
+                if dates.any()
+            }
+            yield from first_columns(self.rows.label, by_variable)
         yield from self._stray_faults(marks)
         for variable in self.variables:
             if not variable.is_summable:
@@ -234,7 +250,7 @@ class SourceValues:
     def _value_faults(
         self, check: str, variable: Variable, dates: np.ndarray, marks: Marks
     ) -> Iterator[Fault]:
-        in_failing_dates, factors = self._rows_of([variable], dates), self.rows.factors(variable)
+        in_failing_dates, factors = self.rows_of([variable], dates), self.rows.factors(variable)
         # A product is out of range as a whole, but unreadable in one of its factors.
         for names in zip(factors) if check == "values_are_numbers" else [factors]:
             values = self._values(names, marks)
@@ -245,8 +261,13 @@ class SourceValues:
             }[check]
             column = "' times '".join(names)
             positions = self.coverage.by_date(in_failing_dates & is_bad)
+            coded = self._columns[names[0]].coded
+            if len(positions) > MAX_LISTED and (coded.text.str.strip() == "").all():
+                what = fault_messages.blank_column(variable, self.rows.label, column)
+                yield Fault(int(self.rows.days[positions[0]]), check, what)
+                continue
             for position in positions[:MAX_LISTED]:
-                raw = self._columns[names[0]].coded[position]
+                raw = coded[position]
                 what = fault_messages.bad_value(check, variable, self.rows, raw, values[position])
                 yield self.coverage.fault(check, position, f", column '{column}'{what}")
             yield from self.coverage.further_faults(check, positions, f" in column '{column}'")
@@ -267,13 +288,14 @@ class SourceValues:
                 coverage.cell_of(position), coverage.panel.names, self.rows
             )
             yield coverage.fault(None, position, what)
+        yield from coverage.further_faults(None, positions[is_first], " for other cells")
 
     def _overlap_faults(
         self, variable: Variable, marks: Marks, is_repeated: np.ndarray
     ) -> Iterator[Fault]:
         """The first row that gives a second reach for its week and cell: reach does not add up."""
         coverage, values = self.coverage, self._values(self.rows.factors(variable), marks)
-        positions = coverage.by_date(self._rows_of([variable]) & (values > 0) & ~is_repeated)
+        positions = coverage.by_date(self.rows_of([variable]) & (values > 0) & ~is_repeated)
         weeks = (self.rows.days - coverage.calendar[0]) // 7
         slots = pd.Series((weeks * coverage.shape[1] + coverage.cells.codes)[positions])
         for position in positions[slots.duplicated()][:1]:

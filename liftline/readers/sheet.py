@@ -22,7 +22,7 @@ TOTALS_LABEL = r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totaal|totale)(\s
 TOO_WIDE = " has more cells than the header. Quote any value with the separator, such as 1,234."
 # What varies in the names of a sheet a year, quarter or month: `2024`, `FY25`, `Q1 24`, `Jan 2024`.
 PERIOD_IN_NAME = re.compile(r"\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*|\d+")
-MAX_LISTED = 100  # faults of one kind in one column; further ones are counted
+MAX_LISTED = 5  # faults of one kind in one column; further ones are counted
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,16 @@ import pytest
 from liftline.ingest import date_coverage, source_content
 from liftline.readers import grid
 from tests.helpers import INPUTS
-from tests.inputs.helpers import ADS, CLEAN, ads_source, assert_clean, check, read_back, refusal
+from tests.inputs.helpers import (
+    ADS,
+    CLEAN,
+    DAILY,
+    ads_source,
+    assert_clean,
+    check,
+    read_back,
+    refusal,
+)
 
 LINES = (INPUTS / "clean.csv").read_text().splitlines()
 
@@ -24,10 +33,11 @@ def test_every_problem_is_listed_at_once(tmp_path):
     sources = ["sales.csv", ads_source(), "gone.csv"]
     message = refusal(check(tmp_path, sources=sources, experiments="tests.csv"))
     for part in (
-        "37 problems",
+        "13 problems",
         "sales.csv has no row for 2024-01-15",
         "sales.csv, row 4, column 'week': 'soon'",
-        *(f"sales.csv, row {row} (" for row in range(12, 42)),
+        *(f"sales.csv, row {row} (" for row in range(12, 18)),
+        "up to 2024-09-30, 30 in all",
         "ads.csv, row 2 (2024-01-01), column 'spend' is blank",
         "ads.csv, row 3 (2024-01-01), column 'spend': 'n/a'",
         "ads.csv, row 7 (2024-01-02): 'radio'",
@@ -47,7 +57,7 @@ def test_a_flood_of_one_fault_is_counted(tmp_path):
     ADS.assign(spend="tbc").to_csv(tmp_path / "ads.csv")
     sources = [str(INPUTS / "long" / "sales.csv"), ads_source()]
     message = refusal(check(tmp_path, sources=sources))
-    assert message.count("'tbc'") == 200
+    assert message.count("'tbc'") == 10
     assert "840 in all" in message
 
 
@@ -111,3 +121,18 @@ def test_a_spreadsheets_error_is_not_a_blank(tmp_path):
 def test_too_many_channels_are_refused_before_any_file_is_read(tmp_path):
     channels = [f"c{number}" for number in range(101)]
     assert "channels: this is over the limit of 100" in refusal(check(tmp_path, channels=channels))
+
+
+def test_a_wholly_blank_column_is_one_problem(tmp_path):
+    CLEAN.assign(tv="").to_csv(tmp_path / "data.csv", index=False)
+    (line,) = refusal(check(tmp_path)).splitlines()
+    assert "data.csv, column 'tv' is blank in every row" in line
+
+
+def test_many_gaps_or_columns_with_one_fault_are_counted(tmp_path):
+    DAILY[DAILY.index % 10 != 5].to_csv(tmp_path / "data.csv", index=False)
+    assert "has 37 more gaps, from 2024-02-25" in refusal(check(tmp_path))
+    names = [f"c{number}" for number in range(30)]
+    CLEAN.assign(**dict.fromkeys(names, [1] * 59 + [""])).to_csv(tmp_path / "data.csv")
+    message = refusal(check(tmp_path, channels=names))
+    assert (message.count("is blank"), "'c28', 'c29'" in message) == (3, True)
