@@ -37,8 +37,9 @@ def unlabelled_totals(
     found = []
     for start, end in zip(starts, [*starts[1:], len(is_data)], strict=True):
         own = is_data[start:end]
-        edges = start + int(own.argmax()), end - 1 - int(own[::-1].argmax())
-        for edge in edges if np.count_nonzero(own) > 2 else ():
+        if np.count_nonzero(own) <= 2:
+            continue
+        for edge in (start + int(own.argmax()), end - 1 - int(own[::-1].argmax())):
             if all(column[edge] not in ("", *DASHES) for column in names):
                 continue
             rows = start + np.flatnonzero(own)

@@ -67,6 +67,19 @@ def test_itemised_rows_are_summed(name, tmp_path):
     assert spent(read(tmp_path, SOUND[name])) == pytest.approx(SOUND[name]["Cost"].sum())
 
 
+def test_orders_of_one_price_are_summed_but_not_when_exported_twice(tmp_path):
+    times = pd.date_range("2024-01-01", periods=420 * 4, freq="6h").repeat(2)[1:]
+    orders = pd.DataFrame({"week": times, "order_id": range(len(times)), "revenue": 20.0})
+
+    def revenue(rows):
+        files = {"orders.csv": rows, "media.csv": CLEAN.drop(columns="revenue")}
+        return sources_of(tmp_path, files).preview().query("role == 'target'")["value"].sum()
+
+    assert revenue(orders) == 20 * len(orders)
+    with pytest.raises(InputError, match="exports that overlap"):
+        revenue(pd.concat([orders, orders[-40:].assign(revenue=19.0)]))
+
+
 @pytest.mark.parametrize(
     ("sales", "rows"),
     [

@@ -50,6 +50,11 @@ def test_a_sheet_a_year(sources, split, tmp_path):
     assert_clean(check(tmp_path, sources=sources))
 
 
+def test_next_years_sheet_may_still_be_empty(tmp_path):
+    save(tmp_path / "b.xlsx", YEARS | {"2026": CLEAN[:0]})
+    assert_clean(check(tmp_path, sources=["b.xlsx"]))
+
+
 def test_a_file_a_year(tmp_path):
     for year, rows in YEARS.items():
         rows.to_csv(tmp_path / f"{year}.csv", index=False)
