@@ -21,26 +21,39 @@ def weeks(count: int) -> str:
     return f"{count} week{'s' * (count != 1)}"
 
 
-def cause_of(run: Excursion, role: str, where: str) -> str:
-    reach = ""
-    if run.n_weeks > 1:
-        reach = (
-            f"It stays that way for {weeks(run.n_weeks)}."
-            if run.has_ended
-            else f"It has stayed that way since, {weeks(run.n_weeks)} in all."
-        )
-    return " ".join(filter(None, [_looks_like(run.size, role), reach, where]))
-
-
-def _looks_like(size: float, role: str) -> str:
-    if size == -inf:
-        if role in MEDIA_ROLES:
-            return "A channel that is always on has nothing: it was paused, or did not load."
-        return "It has dropped to nothing, as if the week did not load."
-    if size < -OTHER_UNIT:
-        guess = "it were in another unit, cut short or hardly loaded"
-    elif size > OTHER_UNIT:
-        guess = "it were in another unit"
+def cause_of(run: Excursion, role: str, beside: str = "") -> str:
+    """`beside` is the role that the values were divided by, if any."""
+    against = f" for its {'attributed results' if beside == 'attributed' else beside}"
+    if run.size == -inf and beside:
+        looks = f"There is nothing here to account{against}, as if the week did not load."
+    elif run.size == -inf and role in MEDIA_ROLES:
+        looks = "A channel that is always on has nothing: it was paused, or did not load."
+    elif run.size == -inf:
+        looks = "It has dropped to nothing, as if the week did not load."
     else:
-        guess = "only part of the week had loaded" if size < 0 else "rows were counted twice"
-    return f"It is {times(exp(size))} the usual level, as if {guess}."
+        level = f"the usual level{against if beside else ''}"
+        looks = f"It is {times(exp(run.size))} {level}, as if {_guess(run.size)}."
+    return looks + _reach(run)
+
+
+def oddity_of(run: Excursion) -> str:
+    """Without a guess at an accident, since it is taken to be real."""
+    if run.size == -inf:
+        return f"It drops to nothing.{_reach(run)}"
+    return f"It is {times(exp(run.size))} the usual level.{_reach(run)}"
+
+
+def _guess(size: float) -> str:
+    if size < -OTHER_UNIT:
+        return "it were in another unit, cut short or hardly loaded"
+    if size > OTHER_UNIT:
+        return "it were in another unit"
+    return "only part of the week had loaded" if size < 0 else "rows were counted twice"
+
+
+def _reach(run: Excursion) -> str:
+    if len(run.weeks) == 1:
+        return ""
+    if run.has_ended:
+        return f" It stays that way for {weeks(len(run.weeks))}."
+    return f" It has stayed that way since, {weeks(len(run.weeks))} in all."

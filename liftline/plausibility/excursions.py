@@ -19,64 +19,86 @@ SETTLED_WEEKS = WEEKS_PER_QUARTER  # a run this long is the new level
 @dataclass(frozen=True)
 class Excursion:
     cell: int
-    start: int
-    stop: int  # the first week after it
+    weeks: tuple[int, ...]  # without those between flights
     level: float  # the log of what was expected
     size: float  # the first week's log over that level; minus infinity for nothing
     has_ended: bool
-    undoes: int | None = None  # the start of the settled run that it comes back from
+    undoes: int | None  # the start of the settled run that it comes back from
 
     @property
-    def n_weeks(self) -> int:
-        return self.stop - self.start
+    def start(self) -> int:
+        return self.weeks[0]
+
+    @property
+    def stop(self) -> int:
+        return self.weeks[-1] + 1
 
 
 def excursions(levels: Levels, fall: np.ndarray, rise: np.ndarray) -> Iterator[Excursion]:
     """`fall` and `rise` are (cell, week) limits on the deviation, both positive."""
     is_out = (levels.deviation > rise) | (levels.deviation < -fall)
     for cell in np.flatnonzero(is_out.any(axis=1)).tolist():
-        logs, first = levels.logs[cell].tolist(), int(is_out[cell].argmax())
-        yield from _scan(cell, logs, first, fall[cell].tolist(), rise[cell].tolist())
+        scan = _Scan(cell, levels.logs[cell].tolist(), fall[cell].tolist(), rise[cell].tolist())
+        yield from scan.runs(int(is_out[cell].argmax()), levels.n_weeks)
 
 
-def _scan(
-    cell: int, logs: list[float], week: int, fall: list[float], rise: list[float]
-) -> Iterator[Excursion]:
-    """A run's weeks are kept out of the level, so that its end is not taken for another."""
-    usual = list(filter(isfinite, logs[:week]))
-    opening = list(filter(isfinite, logs))[:LEVEL_WEEKS]
-    left: tuple[int, float] | None = None  # the start of the last settled run, and the level before
-    while week < len(logs):
-        value = logs[week]
-        level = median(usual[-LEVEL_WEEKS:] if len(usual) >= LEVEL_WEEKS else opening)
-        neighbour = usual[-1] if usual else opening[1]
-        size, step = value - level, value - neighbour
-        limit = rise[week] if size > 0 else fall[week]
-        is_abrupt = (step if size > 0 else -step) > ABRUPT_SHARE * limit
-        if not (abs(size) > limit and (is_abrupt or (not usual and abs(size) > 2 * limit))):
-            usual += [value] * isfinite(value)
-            week += 1
-            continue
-        stop = _end_of_run(logs, week, level, fall, rise)
-        undoes = left[0] if left and abs(value - left[1]) < abs(size) / 2 else None
-        yield Excursion(cell, week, stop, level, size, stop < len(logs), undoes)
-        run = list(filter(isfinite, logs[week:stop]))
-        if len(run) >= SETTLED_WEEKS:
-            usual, left = run, (week, level)
-        week = stop
+def _steps_back(value: float, level: float, recent: list[float]) -> bool:
+    """It returns to where the series was before a step that fell just short of a limit."""
+    near = abs(value - level) / 3
+    return isfinite(value) and any(
+        abs(before - value) < near
+        and abs(after - level) < near
+        and abs(after - before) > 2 * near
+        and abs(earlier - value) < near
+        for earlier, before, after in zip(recent, recent[1:], recent[3:], strict=False)
+    )
 
 
-def _end_of_run(
-    logs: list[float], start: int, level: float, fall: list[float], rise: list[float]
-) -> int:
-    """It ends at a week that is nearer the old level, or out of range of the run's own."""
-    run = [logs[start]]
-    for week in range(start + 1, len(logs)):
-        value, own = logs[week], median(run[-LEVEL_WEEKS:])
-        if isnan(value) or value == own == -inf:
-            continue
-        is_back = len(run) < SETTLED_WEEKS and abs(value - level) < abs(value - own)
-        if is_back or own == -inf or not -fall[week] <= value - own <= rise[week]:
-            return week
-        run.append(value)
-    return len(logs)
+@dataclass(frozen=True)
+class _Scan:
+    cell: int
+    logs: list[float]
+    fall: list[float]
+    rise: list[float]
+
+    def runs(self, week: int, level_weeks: int) -> Iterator[Excursion]:
+        """A run's weeks are kept out of the level, so that its end is not taken for another."""
+        usual = list(filter(isfinite, self.logs[:week]))
+        opening = list(filter(isfinite, self.logs))[:LEVEL_WEEKS]
+        settled, level_left = None, inf
+        while week < len(self.logs):
+            value = self.logs[week]
+            level = median(usual[-level_weeks:] if len(usual) >= level_weeks else opening)
+            leaves = self._leaves(week, level, usual[-1] if usual else None, opening[1])
+            if not leaves or _steps_back(value, level, usual[-SETTLED_WEEKS:]):
+                usual += [value] * isfinite(value)
+                week += 1
+                continue
+            weeks, week = self._run_from(week, level)
+            undoes = settled if abs(value - level_left) < abs(value - level) / 2 else None
+            yield Excursion(self.cell, weeks, level, value - level, week < len(self.logs), undoes)
+            if len(weeks) >= SETTLED_WEEKS and isfinite(value):
+                usual, settled, level_left = [self.logs[w] for w in weeks], weeks[0], level
+
+    def _leaves(self, week: int, level: float, before: float | None, second: float) -> bool:
+        """The first week has none before it, so it must stand apart from the second, or far out."""
+        value = self.logs[week]
+        sign, limit = (1, self.rise[week]) if value > level else (-1, self.fall[week])
+        size, step = sign * (value - level), sign * (value - (second if before is None else before))
+        is_abrupt = step > ABRUPT_SHARE * limit or (before is None and size > 2 * limit)
+        return size > limit and is_abrupt
+
+    def _run_from(self, start: int, level: float) -> tuple[tuple[int, ...], int]:
+        """Its weeks, and the next: one nearer the old level, or out of range of the run's own."""
+        weeks = [start]
+        for week in range(start + 1, len(self.logs)):
+            value = self.logs[week]
+            if isnan(value):
+                continue
+            own = median(self.logs[w] for w in weeks[-LEVEL_WEEKS:])
+            is_back = len(weeks) < SETTLED_WEEKS and abs(value - level) < abs(value - own)
+            stays = isfinite(own) and -self.fall[week] <= value - own <= self.rise[week]
+            if value != own and (is_back or not stays):
+                return tuple(weeks), week
+            weeks.append(week)
+        return tuple(weeks), len(self.logs)

@@ -1,4 +1,4 @@
-"""Which of a variable's excursions are accidents, each named once."""
+"""A variable's excursions, gathered over a panel's cells so that each accident is named once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,101 +6,87 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from liftline.plausibility.causes import cause_of
+from liftline.plausibility.causes import OTHER_UNIT, cause_of
 from liftline.plausibility.doubt import DoubtfulValue
 from liftline.plausibility.excursions import SETTLED_WEEKS, Excursion, excursions
 from liftline.plausibility.levels import LEVEL_WEEKS
 from liftline.plausibility.limits import MEDIA_ROLES, Limits
-from liftline.plausibility.real_moves import is_habit, is_real_move
 from liftline.plausibility.series import Series
 
 WIDESPREAD = 0.5  # the share of cells that must move for the whole business to be named
+MAX_NAMED_CELLS = 3
 
 
 @dataclass(frozen=True)
 class Jump:
-    """Excursions that start in one week and one direction, in one cell or several."""
+    """Excursions of one kind that start in one week, in one cell or several."""
 
-    doubt: DoubtfulValue
-    runs: list[Excursion]  # the first is the one named
+    runs: Sequence[Excursion]  # the first is the one named
     series: Series  # the cells, or their total
     limits: Limits
+    where: str  # a sentence on the other cells
+
+    @property
+    def run(self) -> Excursion:
+        return self.runs[0]
+
+    def doubt(self, beside: str = "") -> DoubtfulValue:
+        """`beside` is the role that the values were divided by."""
+        run, limits = self.run, self.limits
+        at = run.cell, run.start
+        lower, upper = np.exp([run.level - limits.fall[at], run.level + limits.rise[at]])
+        if not lower and (self.series.values[run.cell] < 0).any():
+            lower = -upper
+        cause = f"{cause_of(run, self.series.role, beside)} {self.where}".strip()
+        return self.series.doubt(*at, lower, upper, cause)
+
+    def by_cell(self) -> list["Jump"]:
+        return [replace(self, runs=[run]) for run in self.runs]
 
 
-def doubtful_jumps(
-    series: Series,
-    limits_of: Callable[[Series], Limits],
-    is_confirmed: Callable[[DoubtfulValue], bool],
-) -> list[DoubtfulValue]:
-    """Every jump, with `holds` false for one that is accepted, confirmed or explained."""
-    jumps = _jumps(series, limits_of(series))
-    if series.is_panel:
-        jumps = _with_whole_business(series, jumps, limits_of)
-    confirmed = [jump for jump in jumps if is_confirmed(jump.doubt)]
-    vouched = [run for jump in confirmed for run in jump.runs]
-    held_starts: set[int | None] = set()
-    doubts = []
-    for jump in sorted(jumps, key=lambda jump: jump.doubt.week):
-        first = jump.runs[0]
-        holds = (
-            any(jump.series.is_fresh[run.cell, run.start] for run in jump.runs)
-            and not any(jump is other for other in confirmed)
-            and first.undoes not in held_starts
-            and not is_real_move(jump.runs, jump.series)
-            and not is_habit(jump.runs, jump.series, jump.limits, vouched)
-        )
-        if holds:
-            held_starts.add(first.start)
-        doubts.append(replace(jump.doubt, holds=holds))
-    return doubts
-
-
-def _jumps(series: Series, limits: Limits) -> list[Jump]:
-    together = defaultdict(list)
+def jumps_of(series: Series, limits_of: Callable[[Series], Limits]) -> list[Jump]:
+    """Earliest first. A jump of the total that most cells share stands for theirs."""
+    limits, together = limits_of(series), defaultdict(list)
     for run in excursions(limits.levels, limits.fall, limits.rise):
-        together[run.start, run.size > 0, run.size == -np.inf].append(run)
-    return [_named(series, limits, runs, _other_cells(series, runs)) for runs in together.values()]
-
-
-def _named(series: Series, limits: Limits, runs: list[Excursion], where: str) -> Jump:
-    run = runs[0]
-    at = run.cell, run.start
-    lower, upper = np.exp([run.level - limits.fall[at], run.level + limits.rise[at]])
-    if (series.values[run.cell] < 0).any() and not lower:
-        lower = -upper
-    doubt = series.doubt(*at, lower, upper, cause_of(run, series.role, where))
-    return Jump(doubt, runs, series, limits)
+        is_gross = series.role != "target" or abs(run.size) > OTHER_UNIT
+        together[run.start, run.size > 0, is_gross, run.size == -np.inf].append(run)
+    jumps = [Jump(runs, series, limits, _other_cells(series, runs)) for runs in together.values()]
+    if series.is_panel:
+        wide = _of_the_whole_business(series, limits_of)
+        jumps = wide + [jump for jump in jumps if not any(_is_part(jump, w) for w in wide)]
+    return sorted(jumps, key=lambda jump: jump.run.start)
 
 
 def _other_cells(series: Series, runs: Sequence[Excursion]) -> str:
     others = [series.cells[run.cell] for run in runs[1:]]
-    if len(others) > 3:
+    if len(others) > MAX_NAMED_CELLS:
         return f"The same happens in {len(others)} other cells."
     return f"The same happens in {', '.join(others)}." if others else ""
 
 
-def _with_whole_business(
-    series: Series, jumps: list[Jump], limits_of: Callable[[Series], Limits]
-) -> list[Jump]:
-    """A jump of the total that most cells share stands for theirs."""
-    total = series.total()
+def _of_the_whole_business(series: Series, limits_of: Callable[[Series], Limits]) -> list[Jump]:
+    total, amounts = series.total(), np.nan_to_num(np.abs(series.amounts))
     limits, wide = limits_of(total), []
     for run in excursions(limits.levels, limits.fall, limits.rise):
-        before = series.values[:, max(run.start - LEVEL_WEEKS, 0) : run.start or LEVEL_WEEKS]
-        usual = np.abs(np.median(before, axis=1))
-        halfway = usual * np.exp(np.clip(run.size / 2, -2, 2))
-        has_moved = np.sign(np.abs(series.values[:, run.start]) - halfway) == np.sign(run.size)
-        n_moved, n_live = (has_moved & (usual > 0)).sum(), (usual > 0).sum()
-        if n_moved > WIDESPREAD * n_live and n_moved > 1:
-            wide.append(_named(total, limits, [run], f"It shows in {n_moved} of {n_live} cells."))
-    return wide + [jump for jump in jumps if not any(_is_part(jump, whole) for whole in wide)]
+        before = amounts[:, max(run.start - LEVEL_WEEKS, 0) : run.start or LEVEL_WEEKS]
+        usual = before.sum(axis=1) / (before > 0).sum(axis=1).clip(1)
+        now = amounts[:, run.start]
+        is_live = (usual > 0) & ((now > 0) | (run.size < 0))
+        halfway = usual * np.exp(np.clip(run.size / 2, -OTHER_UNIT, OTHER_UNIT))
+        n_moved = (is_live & (np.sign(now - halfway) == np.sign(run.size))).sum()
+        if n_moved > max(WIDESPREAD * is_live.sum(), 1):
+            where = f"It shows in {n_moved} of {len(series.cells)} cells."
+            wide.append(Jump([run], total, limits, where))
+    return wide
 
 
 def _is_part(jump: Jump, whole: Jump) -> bool:
-    own, shared = jump.runs[0], whole.runs[0]
+    own, shared = jump.run, whole.run
     if own.undoes is not None and own.start == shared.stop:
         return True
-    # A cell that was between flights shows the accident later.
-    lag = SETTLED_WEEKS if jump.series.role in MEDIA_ROLES else 1
-    is_during = shared.start <= own.start < min(shared.stop, shared.start + lag)
-    return is_during and (own.size > 0) == (shared.size > 0)
+    # A cell that was between flights, or too noisy, shows the accident later.
+    is_during = shared.start <= own.start < min(shared.stop, shared.start + SETTLED_WEEKS)
+    is_same_size = own.size == shared.size or abs(own.size - shared.size) < abs(shared.size) / 2
+    if jump.series.role in MEDIA_ROLES and own.start == shared.start:
+        return (own.size > 0) == (shared.size > 0)
+    return is_during and (is_same_size or (own.start == shared.start and len(jump.runs) > 1))

@@ -22,6 +22,12 @@ class Series:
     weeks: tuple[date, ...]
     values: np.ndarray  # (cell, week), NaN without a row
     accepted: np.ndarray  # the same, as the newest good week saw them
+    per: np.ndarray | None = None  # what the values are judged per unit of, such as impressions
+
+    @cached_property
+    def amounts(self) -> np.ndarray:
+        """(cell, week): what is judged."""
+        return self.values if self.per is None else self.values / self.per
 
     @cached_property
     def is_fresh(self) -> np.ndarray:
@@ -32,6 +38,9 @@ class Series:
     def is_panel(self) -> bool:
         return len(self.cells) > 1
 
+    def as_accepted(self) -> Self:
+        return replace(self, values=self.accepted, accepted=np.full(self.values.shape, np.nan))
+
     def total(self) -> Self:
         def summed(values: np.ndarray) -> np.ndarray:
             return np.where(np.isnan(values).all(axis=0), np.nan, np.nansum(values, axis=0))[None]
@@ -41,13 +50,15 @@ class Series:
             cells=(WHOLE_BUSINESS,),
             values=summed(self.values),
             accepted=summed(self.accepted),
+            per=None if self.per is None else summed(self.per),
         )
 
     def doubt(self, cell: int, week: int, lower: float, upper: float, cause: str) -> DoubtfulValue:
+        """`lower` and `upper` are amounts."""
         named = self.variable, self.role, self.cells[cell], self.weeks[week]
-        return DoubtfulValue(
-            *named, float(self.values[cell, week]), float(lower), float(upper), cause
-        )
+        unit = 1 if self.per is None else self.per[cell, week]
+        numbers = float(self.values[cell, week]), float(unit * lower), float(unit * upper)
+        return DoubtfulValue(*named, *numbers, cause)
 
 
 def series_of(observations: pd.DataFrame, accepted: pd.DataFrame | None) -> list[Series]:
