@@ -24,11 +24,11 @@ from liftline.ingest.schedule_rows import (
 )
 from liftline.model.dataset import Dataset
 from liftline.names import name_key
-from liftline.readers.numbers import parse_numbers
+from liftline.readers.numbers import DASHES, parse_numbers
 from liftline.readers.sheet import Sheet, read_sheet
 from liftline.weeks import WEEK, WEEKS_PER_YEAR, week_range
 
-DATE_COLUMNS = ("week", "date")
+DATE_COLUMNS = ("week", "date", "week start", "week starting", "week commencing", "week ending")
 TOTAL_COLUMN = "total_spend"
 SPEND_COLUMNS = ("spend", "weekly_spend", "recommended_spend", "planned_spend", TOTAL_COLUMN)
 NO_HEADER = ("has no column", "holds no table")
@@ -166,6 +166,8 @@ def _wide_rows(sheet: Sheet, channels: Mapping[str, Channel], cells: pd.Series) 
 
 
 def _amounts(sheet: Sheet, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    # A spreadsheet's accounting format shows 0 as a dash.
+    columns = {name: column.mask(column.isin(DASHES), "0") for name, column in columns.items()}
     numbers = parse_numbers(columns, sheet)
     if problems := amount_problems(sheet, columns, numbers):
         raise InputError(*problems)

@@ -18,6 +18,7 @@ from liftline.names import name_key
 from liftline.readers.dates import NO_DAY, TIME_OF_DAY, parse_days
 from liftline.readers.numbers import DASHES, NumberColumn
 from liftline.readers.sheet import Sheet
+from liftline.readers.week_labels import END_PREFIX, is_named_for_last_day
 from liftline.scaffold.column_names import (
     CALENDAR_WORDS,
     CAUSE_WORDS,
@@ -151,6 +152,12 @@ class ColumnProfile:
     def is_weekly(self) -> bool:
         days = np.unique(self.days)
         return len(days) > 1 and bool(np.median(np.diff(days)) == 7)
+
+    @property
+    def days_in(self) -> int:
+        """How far into its period a row's date lies: 6 if it is the end of a week."""
+        says_so = self.sheet.coded(self.date_column).text.str.match(END_PREFIX).any()
+        return 6 if self.is_weekly and (says_so or is_named_for_last_day(self.date_column)) else 0
 
     def is_repeated(self, name: str) -> bool:
         """Each date's rows all hold the same figure."""

@@ -92,7 +92,8 @@ class ExposureMatcher:
             return False
         units, cost = table.by_date(exposure), of_spend.by_date(spend)
         if weekly := next((own for own in (of_spend, table) if own.is_weekly), None):
-            first = weekly.days.max()
+            units.index, cost.index = units.index - table.days_in, cost.index - of_spend.days_in
+            first = weekly.days.max() - weekly.days_in
             units, cost = (v.groupby((v.index - first) // 7).sum() for v in (units, cost))
         if (cost := cost[cost > 0]).empty:
             return False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -87,9 +88,12 @@ def _tables_of_workbook(
         if (own := _date_column([tab]))
         if chosen or tab.name in with_main or len(tab.top) > WEEKS_PER_YEAR  # or it is a log
     }
-    if not dated_by or (len(dated_by) == 1 and with_main == [*dated_by]):
-        # Left unnamed, the sheet may be called otherwise in next week's export.
+    if not dated_by:
         return [_profile(content, Origin(path, chosen[0].name if chosen else None), main)]
+    if not chosen and with_main == [*dated_by]:
+        # If the reader needs no names, a renamed sheet or next year's is read too.
+        with suppress(InputError):
+            return [_profile(content, Origin(path), main)]
     return [_profile(content, Origin(path, name), column) for name, column in dated_by.items()]
 
 

@@ -16,6 +16,7 @@ NOISE = np.random.default_rng(0).normal(1, 0.015, (6, len(CLEAN)))
 SALES = CLEAN[["week", "revenue"]]
 SPEND = CLEAN[["week", "tv", "search"]]
 NAMED_SPEND = SPEND.rename(columns={"tv": "tv_spend", "search": "search_spend"})
+WEEK_ENDS = pd.to_datetime(CLEAN["week"]) + pd.Timedelta(days=6)
 VIEWS = SPEND.assign(tv=200 * SPEND["tv"], search=50 * SPEND["search"])
 
 
@@ -83,14 +84,21 @@ def test_blank_media_passes_check(tmp_path):
     [
         VIEWS.rename(columns={"tv": "TV impressions", "search": "search_clicks"}),
         VIEWS.rename(columns={"week": "Date"})[::-1],
+        VIEWS.assign(week=WEEK_ENDS).rename(columns={"week": "Week ending"}),
         DAILY.drop(columns="revenue").set_axis(["day", "tv_grps", "search_clicks"], axis=1),
     ],
-    ids=["named", "named by the file", "daily"],
+    ids=["named", "named by the file", "by week ends", "daily"],
 )
 def test_exposure_in_its_own_file_is_paired(views, tmp_path):
     files = {"impressions.csv": views, "sales.csv": SALES, "spend.csv": NAMED_SPEND}
     settings, _ = proposed(tmp_path, files)
     assert [c.exposure for c in settings.channels.values()] == list(views.columns[1:])
+
+
+def test_spend_dated_by_week_ends_finds_its_exposure(tmp_path):
+    spend = NAMED_SPEND.assign(week=WEEK_ENDS).rename(columns={"week": "Week ending"})
+    settings, _ = proposed(tmp_path, {"a.csv": SALES, "b.csv": spend, "impressions.csv": VIEWS})
+    assert [c.exposure for c in settings.channels.values()] == ["tv", "search"]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +123,24 @@ def test_sheets_with_other_columns_are_joined(tmp_path):
     book = {"Log": log, "Sales": SALES, "Media": SPEND.rename(columns={"week": "Date"})}
     settings, _ = proposed(tmp_path, {"b.xlsx": book})
     assert [source.sheet for source in settings.sources] == ["Sales", "Media"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"b.xlsx": {"2024": CLEAN[:52], "2025": CLEAN[52:]}},
+        {"2025.csv": CLEAN[52:], "2024.csv": CLEAN[:52]},
+    ],
+)
+def test_a_table_a_year_is_one_history(files, tmp_path):
+    settings, said = proposed(tmp_path, files)
+    assert (list(settings.channels), "60 Monday weeks" in said) == (["tv", "search"], True)
+    assert not any(source.sheet for source in settings.sources)  # or next year's would be missed
+
+
+def test_dates_that_could_be_read_two_ways_still_get_their_settings(tmp_path):
+    rows = CLEAN[:3].assign(week=["01/02/2024", "02/01/2024", "03/03/2024"], price=[3, 1, 2])
+    assert "After mending" in run(tmp_path, rows).stderr
 
 
 def by_place(column, *places):

@@ -49,6 +49,11 @@ def test_channels_may_go_by_their_columns_in_the_source(text, tmp_path):
     assert list(read(path, ("tv", "web"), sources=SOURCES).ravel()) == [5, 7]
 
 
+def test_a_calendar_as_a_spreadsheet_shows_it(tmp_path):
+    (path := tmp_path / "plan.csv").write_text("Week commencing,tv,web\n2024-01-08, $-   ,$7\n")
+    assert list(read(path, ("tv", "web")).ravel()) == [0, 7]
+
+
 def test_a_channel_under_both_names_is_refused(tmp_path):
     (path := tmp_path / "plan.csv").write_text("week,tv,web,Search (USD)\n2024-01-08,5,7,8\n")
     with pytest.raises(InputError, match="two columns for web"):
