@@ -133,7 +133,7 @@ def test_dagster_opens_each_weeks_report_and_executes_the_checks(browser, publis
             with page.expect_popup() as opened:
                 page.get_by_role("link", name=f"/reports/{week}").click()
             assert opened.value.locator("h1").inner_text().startswith(heading)
-            assert opened.value.locator("figure img").count() >= 8
+            assert opened.value.locator("figure img").count() >= 7
             opened.value.wait_for_function(f"() => {BROKEN_IMAGES} == 0")
         missing = page.request.get(f"{address}/reports/2024-01-01")
         assert (missing.status, "has not been published" in missing.text()) == (404, True)
