@@ -11,6 +11,7 @@ import pandas as pd
 
 from liftline.cells import WHOLE_BUSINESS
 from liftline.diagnostics.warnings import findings_in
+from liftline.report.health import by_urgency
 from liftline.report.layout import Gallery
 from liftline.report.page import symbol
 from liftline.storage.project import Location
@@ -132,7 +133,7 @@ def _of_health(outcome: Outcome) -> Metadata:
 
 def _faults(week: WeekTables) -> list[tuple[str, str]]:
     """Each failure and warning in words, under a label such as `Warning 2`."""
-    faults = _worst_first(week[HEALTH]).query("status in @KINDS_OF_FINDING")
+    faults = _worst_first(by_urgency(week[HEALTH])).query("status in @KINDS_OF_FINDING")
     numbers = faults.groupby("status").cumcount() + 1
     return [
         (f"{KINDS_OF_FINDING[finding.status]} {number}", in_words(finding))

@@ -9,7 +9,6 @@ import dagster as dg
 from assets.metadata import as_text
 from liftline.config.settings import Settings
 from liftline.storage.portfolio import identifier
-from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
 from liftline.week.inputs import Input
 from liftline.week.registry import STEPS
@@ -72,7 +71,11 @@ class Specs:
     @property
     def checks(self) -> list[dg.AssetCheckSpec]:
         return [
-            dg.AssetCheckSpec(check.name, asset=self.key(table.name), description=check.description)
+            dg.AssetCheckSpec(
+                check.name,
+                asset=self.key((check.about or table).name),
+                description=check.description,
+            )
             for table, step in STEPS.items()
             for check in step.checks
         ]
@@ -95,7 +98,7 @@ class Specs:
         )
 
     def _deps(self, step: Step) -> Iterator[dg.AssetDep]:
-        for table in dict.fromkeys([*step.needs, *step.needs_previous, *[MODEL_RUNS] * step.gated]):
+        for table in dict.fromkeys([*step.needs, *step.needs_previous, *filter(None, [step.gate])]):
             if table != step.table:
                 yield dg.AssetDep(self.key(table.name))
         if step.refit_only or step.table in step.needs_previous:
@@ -108,7 +111,7 @@ class Specs:
         consulted = {given for table in step.needs for given in STEPS[table].inputs}
         for given in step.inputs:
             if given not in consulted:
-                yield from (dg.AssetDep(spec.key) for spec in self.sources[given])
+                yield from (dg.AssetDep(spec.key) for spec in self.sources.get(given, ()))
 
 
 def column_schema(table: Table) -> dg.TableSchema:

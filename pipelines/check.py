@@ -11,17 +11,21 @@ import pandas as pd
 
 from liftline.cells import WHOLE_BUSINESS
 from liftline.config.settings import Settings
+from liftline.diagnostics.controls import outcome_findings
 from liftline.errors import InputError
 from liftline.evidence.store import weigh
 from liftline.ingest.calendar import HOLIDAY
+from liftline.ingest.cut_offs import CutOffs
 from liftline.ingest.experiments_file import read_experiments
 from liftline.ingest.future_file import read_future, refuse_unknown_levels
 from liftline.ingest.joined_sources import Sources
 from liftline.ingest.known_names import refuse_unknown_names
 from liftline.ingest.study_store import LedgerFolder
 from liftline.model.dataset import Dataset
+from liftline.plausibility.table import Gate
 from liftline.results.future import levels_of
 from liftline.storage.project import Project
+from liftline.week.inputs import ProjectInputs
 from liftline.weeks import week_range
 from resources.clock import local_now
 
@@ -31,7 +35,8 @@ FORMULA_START = r"^([=+\-@\t\r])"
 type Series = dict[Any, pd.Series]  # by role and variable; each is by date and cell
 
 
-def check_project(folder: Path, as_csv: bool) -> None:
+def check_project(folder: Path, as_csv: bool) -> bool:
+    """False if a run would hold the week. `as_csv` only prints the table, whatever it holds."""
     project = Project.open(folder)
     problems: list[str] = []
     try:
@@ -45,6 +50,7 @@ def check_project(folder: Path, as_csv: bool) -> None:
     try:
         store = LedgerFolder(project)
         studies = store.usable(store.preview(local_now()), date.max)
+        retraction = store.held_retraction(local_now())
         waiting = read_experiments(project, local_now().date()).running
     except InputError as error:
         problems += error.problems
@@ -58,7 +64,11 @@ def check_project(folder: Path, as_csv: bool) -> None:
     notes += [
         f"Study '{name}' has no result yet, and is skipped until one is due." for name in waiting
     ]
-    for note in (*sources.notes, *notes):
+    notes += [f"Control '{found.subject}': {found.message}" for found in outcome_findings(data)]
+    inputs, week = ProjectInputs(project, sources, CutOffs(project, local_now())), sources.last_week
+    gate = Gate(project.settings, observations, inputs.accepted(week), inputs.origins(week))
+    doubts = gate.table(data, studies, retraction).query("status == 'fail'")["message"].tolist()
+    for note in (*sources.notes, *notes, *doubts):
         click.echo(note, err=True)
     if as_csv:
         for column in ("cell", "variable"):
@@ -69,9 +79,11 @@ def check_project(folder: Path, as_csv: bool) -> None:
         observations.to_csv(
             sys.stdout.buffer, index=False, float_format="%.15g", lineterminator="\n"
         )
-        return
+        return True
     _sum_up(sources, observations)
-    click.echo(f"Controls: {len(data.control_names)}. Experiments: {len(studies)}. No problems.")
+    verdict = f"In doubt: {len(doubts):,}. A run would hold the week." if doubts else "No problems."
+    click.echo(f"Controls: {len(data.control_names)}. Experiments: {len(studies)}. {verdict}")
+    return not doubts
 
 
 def _sum_up(sources: Sources, observations: pd.DataFrame) -> None:

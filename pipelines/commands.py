@@ -18,12 +18,12 @@ from liftline.week.outcome import outcome_of
 from liftline.week.published import PublishedWeek
 from liftline.weeks import WEEK, week_range
 from pipelines.instance import LOOPBACK, refuse_busy_port, serve
+from pipelines.options import GATE_FAILED
 from pipelines.runner import Finished, run_range
 from pipelines.terminal import progress_bar, show_findings, warn
 from resources.bundle import Resources
 from resources.clock import local_now
 
-GATE_FAILED = 3
 DEMO_WEEKS = 3
 
 

@@ -24,7 +24,11 @@ from resources.clock import local_now
 
 
 def list_studies(folder: Path, version: int | None) -> None:
-    ledger = LedgerFolder(Project.open(folder)).sync(local_now())
+    store = LedgerFolder(Project.open(folder))
+    ledger = store.sync(local_now())
+    if store.held_retraction(local_now()):
+        note = "The file has lost most of its studies, so its changes wait. See `liftline check`."
+        click.echo(note, err=True)
     if version is not None and version > len(ledger.versions):
         raise InputError(f"There is no version {version}. The newest is {len(ledger.versions)}.")
     ledger = ledger if version is None else ledger.at(version)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipelines.options import FOLDER, project_option
+from pipelines.options import FOLDER, GATE_FAILED, project_option
 
 
 @click.command()
@@ -14,7 +14,8 @@ def check(folder: Path, as_csv: bool) -> None:
     """Read and validate the inputs. Fits and writes nothing."""
     from pipelines.check import check_project
 
-    check_project(folder, as_csv)
+    if not check_project(folder, as_csv):
+        raise SystemExit(GATE_FAILED)
 
 
 @click.command()

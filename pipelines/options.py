@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+GATE_FAILED = 3  # the exit code for a week that is withheld
+
 DAY = click.DateTime(["%Y-%m-%d"])
 FOLDER = click.Path(file_okay=False, path_type=Path)
 project_option = click.option(

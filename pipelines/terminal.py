@@ -33,7 +33,7 @@ def warn(message: str) -> None:
 def show_findings(findings: Findings) -> None:
     """The headlines come last, where the eye is when a command ends."""
     style = "bold" if findings.status == "published" else "bold red"
-    out.print(f"\nWeek of {findings.week}: {findings.message}", style=style)
+    out.print(f"\nWeek of {findings.week}: {findings.message}", style=style, soft_wrap=True)
     for answer in findings.answers:
         out.print(f"\n{answer.title}", style="bold")
         if answer.text:

@@ -12,6 +12,7 @@ from liftline.simulator.advertiser import simulate
 from liftline.simulator.world import World
 from liftline.storage.output import OutputFolder
 from liftline.tables.results import MODEL_RUNS
+from liftline.tables.verdicts import HEALTH
 from liftline.week.published import PublishedWeek
 from liftline.week.registry import STEPS
 from tests.helpers import as_arrays, liftline, small_project
@@ -55,8 +56,10 @@ def replayed(backfilled, monkeypatch):
     """
     output, fitted = OutputFolder(backfilled / "output"), []
 
-    def copying(table):
+    def copying(table, real):
         def compute(week):
+            if table == HEALTH and not week.has(MODEL_RUNS):  # it is held
+                return real(week)
             source = week.start if week.start in output.weeks() else output.latest_week()
             if table == MODEL_RUNS:
                 fitted.append(str(week.start))
@@ -67,5 +70,5 @@ def replayed(backfilled, monkeypatch):
 
     for table, step in STEPS.items():
         if step.subject != "inputs":
-            monkeypatch.setitem(STEPS, table, replace(step, compute=copying(table)))
+            monkeypatch.setitem(STEPS, table, replace(step, compute=copying(table, step.compute)))
     return fitted

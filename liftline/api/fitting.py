@@ -22,5 +22,5 @@ def fit_frame(
     with TemporaryDirectory() as scratch:
         inputs = read_frames(data, experiments, settings, Path(scratch), today)
     week = Computation(inputs.last_week, Surroundings(inputs))
-    week[MODEL_RUNS]
+    week.get(MODEL_RUNS)
     return Results(inputs.project, week, output=None)

@@ -17,6 +17,7 @@ from liftline.ingest.cut_offs import KnownStudies
 from liftline.ingest.experiments_file import read_experiments
 from liftline.ingest.future_file import refuse_unknown_levels
 from liftline.ingest.joined_sources import Sources
+from liftline.plausibility.table import Origins
 from liftline.storage.project import SETTINGS_FILE, Project
 
 DATA, EXPERIMENTS = "data.parquet", "experiments.parquet"
@@ -34,6 +35,7 @@ class FrameInputs:
     cell_names: tuple[str, ...]
     rows: pd.DataFrame
     known: list[Study]
+    places: Origins
 
     def observations(self, week: date) -> pd.DataFrame:
         return self.rows
@@ -43,6 +45,12 @@ class FrameInputs:
 
     def studies(self, week: date) -> KnownStudies:
         return KnownStudies(self.known, store_version=0)
+
+    def origins(self, week: date) -> Origins:
+        return self.places
+
+    def accepted(self, week: date) -> None:
+        return None
 
 
 def read_frames(
@@ -76,9 +84,12 @@ def read_frames(
     studies = known_by((entry.to_study() for entry in entries.values()), today)
     project = Project(Path.cwd(), project.settings)
     refuse_unknown_levels(project, sources.text_controls)
-    return FrameInputs(
-        project, sources.last_week, tuple(sources.panel.names), observations, studies
+    week, cells = sources.last_week, tuple(sources.panel.names)
+    origins = Origins(
+        lambda name, role: (IN_MESSAGES[DATA].capitalize(), sources.place_of(name, role)[1]),
+        sources.doubts(week),
     )
+    return FrameInputs(project, week, cells, observations, studies, origins)
 
 
 def _save(frame: pd.DataFrame, path: Path) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from liftline.api.stored_week import StoredWeek
+from liftline.api.stored_week import StoredWeek, has_passed
 from liftline.decisions.advice import Advice
 from liftline.errors import InputError, suggest
 from liftline.storage.output import OutputFolder
@@ -18,7 +18,7 @@ from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
 from liftline.tables.verdicts import HEALTH
 from liftline.week.published import published_week
-from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
+from liftline.week.registry import WEEKLY_TABLES
 from liftline.week.reporting import report_of
 from liftline.week.tables import WeekTables
 
@@ -35,7 +35,8 @@ class NoSuchTable(InputError, KeyError):
 class Results(Mapping[str, pd.DataFrame]):
     """A week's tables by name, with the columns of the data dictionary.
 
-    A week that failed a gate has only its inputs, `scales`, `model_runs` and `health`.
+    A week that failed a gate has only its inputs, `health` and, if it was fitted, `scales` and
+    `model_runs`.
     """
 
     def __init__(self, project: Project, tables: WeekTables, output: OutputFolder | None) -> None:
@@ -44,8 +45,8 @@ class Results(Mapping[str, pd.DataFrame]):
 
     @property
     def passed(self) -> bool:
-        """Whether the fit passed the three gates."""
-        return bool(self._tables[MODEL_RUNS]["passed"].item())
+        """Whether the inputs were plausible, and the fit passed its three gates."""
+        return has_passed(self._tables)
 
     @property
     def rests_on_older_inputs(self) -> bool:
@@ -57,6 +58,8 @@ class Results(Mapping[str, pd.DataFrame]):
         """The draws, for ArviZ."""
         from liftline.results.labelled import to_arviz  # ArviZ is slow to import
 
+        if MODEL_RUNS not in self._tables:
+            raise InputError(self._why_withheld)
         return to_arviz(self._tables.state)
 
     def plan(self, **settings: Any) -> Advice:
@@ -89,7 +92,7 @@ class Results(Mapping[str, pd.DataFrame]):
         table = _named(name)
         if table is not None and table in self._tables:
             return self._tables[table]
-        if table in ESTIMATES and not self.passed:
+        if table is not None and not self.passed:
             raise NoSuchTable(self._why_withheld)
         raise NoSuchTable(f"This week has no table '{name}'. {suggest(str(name), list(self))}")
 

@@ -45,7 +45,7 @@ class StoredWeek:
         """By default the newest good week. One that failed a gate is refused."""
         project = Project.open(folder)
         tables = published_week(OutputFolder.of(project), day)
-        if not tables[MODEL_RUNS]["passed"].item():
+        if not has_passed(tables):
             raise InputError(
                 f"The week of {tables.start} failed a gate, so its returns and plan are withheld. "
                 "Its `health` table says why. Mend that, or name an earlier week."
@@ -65,9 +65,9 @@ class StoredWeek:
         return self._planner.unit_value
 
     def newer_week(self) -> date | None:
-        """A later week that was fitted but not published."""
+        """A later week that was attempted but not published."""
         output = OutputFolder.of(self.project)
-        newest = output.weeks(MODEL_RUNS)[-1]
+        newest = output.weeks()[-1]
         return newest if newest > (output.latest_week() or newest) else None
 
     def plan_with(self, changes: Mapping[str, Any]) -> Plan:
@@ -118,6 +118,10 @@ class StoredWeek:
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self.project, self.state)
+
+
+def has_passed(tables: WeekTables) -> bool:
+    return MODEL_RUNS in tables and bool(tables[MODEL_RUNS]["passed"].item())
 
 
 def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from liftline.config.alerts import Alerts
 from liftline.config.attribution import Attribution
 from liftline.config.calendar import Event, Holidays, as_list
+from liftline.config.confirmed import MAX_CONFIRMATIONS, Confirmation
 from liftline.config.inputs import MAX_CONTROLS, FileFormat, Inputs, refuse_clashes, refuse_unknown
 from liftline.config.locations import checked_location
 from liftline.config.model import Backtest, Gates, ModelSettings, Sampler, Update
@@ -25,6 +26,11 @@ class Settings(Inputs):
     future: FileFormat | None = Field(
         None, description="A file of coming weeks' spend and controls, for the forecast."
     )
+    confirmed: tuple[Confirmation, ...] = Field(
+        (),
+        max_length=MAX_CONFIRMATIONS,
+        description="Inputs that held a week and are real. The message gives each one's line.",
+    )
     output: str = Field("output", description="The folder or `s3://` URL for results.")
     seed: int = Field(0, ge=0, description="Fixes every random number.")
     model: ModelSettings = ModelSettings()
@@ -40,14 +46,17 @@ class Settings(Inputs):
     def attributed_channels(self) -> list[str]:
         return [name for name, channel in self.channels.items() if channel.attributed]
 
+    def confirms(self, doubted: Confirmation) -> bool:
+        return any(map(doubted.matches, self.confirmed))
+
     @model_validator(mode="after")
     def _attribution_names_its_channels(self) -> Self:
         self.attribution.refuse_other_channels(self.attributed_channels)
         return self
 
-    @field_validator("holidays", mode="before")
+    @field_validator("holidays", "confirmed", mode="before")
     @classmethod
-    def _accept_single_country(cls, given: Any) -> Any:
+    def _accept_single_entry(cls, given: Any) -> Any:
         return as_list(given)
 
     @field_validator("events", mode="before")

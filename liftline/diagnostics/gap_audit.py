@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, ndtri, stdtr
 
-from liftline.diagnostics.gates import Finding
+from liftline.diagnostics.gates import Finding, OddRows, odd_row_remedy
 from liftline.tables.results import triggers_in
 from liftline.weeks import WEEKS_PER_QUARTER
 
@@ -23,12 +23,16 @@ LARGEST_SCORE = 8.0  # the largest z-score that a PIT in double precision can re
 
 
 def gap_audit_table(
-    run: Mapping[Any, Any], folds: pd.DataFrame, is_panel: bool = False
+    run: Mapping[Any, Any], folds: pd.DataFrame, is_panel: bool = False, odd_rows: OddRows = list
 ) -> pd.DataFrame:
     """From a row of `model_runs`, and `backtest_folds`."""
     one_step = folds.query("model == 'liftline' and horizon_weeks == 1").sort_values("origin")
     scores = ndtri(one_step["pit"].to_numpy(float)).clip(-LARGEST_SCORE, LARGEST_SCORE)
-    findings = _drift_finding(run), _particles_finding(run, is_panel), errors_finding(scores)
+    findings = (
+        _drift_finding(run),
+        _particles_finding(run, is_panel),
+        errors_finding(scores, odd_rows),
+    )
     return pd.DataFrame(findings)
 
 
@@ -36,7 +40,7 @@ def audit_passed(audit: pd.DataFrame) -> bool:
     return bool((audit["status"] == "pass").all())
 
 
-def errors_finding(scores: np.ndarray) -> Finding:
+def errors_finding(scores: np.ndarray, odd_rows: OddRows = list) -> Finding:
     """`scores` are one-step errors in predictive SDs, oldest first, taken before each update."""
     check, subject = "recent_errors_match", "target"
     tests = [_compare(scores, n) for n in RECENT_WEEKS if len(scores) >= n + MIN_OLDER_WEEKS]
@@ -48,8 +52,12 @@ def errors_finding(scores: np.ndarray) -> Finding:
     if p_value >= FALSE_ALARMS:
         return Finding(check, subject, "pass", p_value, AUDIT_CHECKS[check])
     remedy = (
-        "Something has moved that the model is not following. Raise model.drift_rate if it is "
-        "fixed, or look for a missing control."
+        odd_row_remedy(odd)
+        if (odd := odd_rows())
+        else (
+            "Something has moved that the model is not following. Raise model.drift_rate if it is "
+            "fixed, or look for a missing control."
+        )
     )
     return Finding(check, subject, "warn", p_value, f"{fact} {remedy}")
 

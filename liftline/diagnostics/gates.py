@@ -1,6 +1,6 @@
 """The three gates that a week must pass before its estimates and plan are published."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from liftline.weeks import WEEKS_PER_QUARTER
 
 GATE_NAMES = ("convergence", "baseline_is_positive", "returns_are_plausible")
 MEAN_DRAWS = 500
+
+type OddRows = Callable[[], Sequence[str]]  # in words; looked for only when something is amiss
 
 
 class Finding(NamedTuple):
@@ -46,8 +48,10 @@ def judge_fit(state: State, diagnostics: Diagnostics, gates: Gates) -> dict[str,
     }
 
 
-def gate_findings(run: Mapping[Any, Any], gates: Gates) -> list[Finding]:
-    """A row of `model_runs`, in words."""
+def gate_findings(
+    run: Mapping[Any, Any], gates: Gates, odd_rows: Sequence[str] = ()
+) -> list[Finding]:
+    """A row of `model_runs`, in words. Where there are `odd_rows`, they are the first suspect."""
     facts = (
         f"R-hat is {run['max_rhat']:.3f} (limit {gates.max_rhat:g}), "
         f"bulk ESS {run['min_ess']:,.0f} (at least {gates.min_ess:,.0f}), and "
@@ -64,6 +68,9 @@ def gate_findings(run: Mapping[Any, Any], gates: Gates) -> list[Finding]:
         "Spend probably follows demand: add controls for it or a lift test. Check too that "
         "spend and target share a unit. If such returns are real, raise gates.max_roas.",
     )
+    if odd_rows:
+        remedy = odd_row_remedy(odd_rows)
+        remedies = (remedy, remedy, f"{remedy} If such returns are real, raise gates.max_roas.")
     values = (run["max_rhat"], run["min_baseline_share"], run["max_roas"])
     return [
         Finding(name, "model", "pass", value, fact)
@@ -71,6 +78,13 @@ def gate_findings(run: Mapping[Any, Any], gates: Gates) -> list[Finding]:
         else Finding(name, "model", "fail", value, f"{fact} {remedy}")
         for name, value, fact, remedy in zip(GATE_NAMES, values, facts, remedies, strict=True)
     ]
+
+
+def odd_row_remedy(odd_rows: Sequence[str]) -> str:
+    return (
+        f"Look first at the data, since one odd row can do this: {' '.join(odd_rows)} If that is "
+        "real, add its dates under `events`, so that the model can explain it."
+    )
 
 
 def _lowest_baseline_share(state: State) -> float:

@@ -6,9 +6,11 @@ import pandas as pd
 
 from liftline.config.settings import Settings
 from liftline.diagnostics import warnings as checks
-from liftline.diagnostics.gates import gate_findings
+from liftline.diagnostics.controls import outcome_findings
+from liftline.diagnostics.gates import Finding, OddRows, gate_findings, odd_row_remedy
 from liftline.diagnostics.prior_dominance import dominance_findings
 from liftline.diagnostics.spend_patterns import collinearity_findings, spike_findings
+from liftline.model.dataset import Dataset
 from liftline.model.state import State
 from liftline.tables.attribution import ATTRIBUTION_CHECKS
 from liftline.tables.backtest import BACKTEST_SCORES, GAP_AUDIT
@@ -16,29 +18,42 @@ from liftline.tables.evidence import CALIBRATION_EFFECTS
 from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
+from liftline.tables.verdicts import ODD_ROWS_CHECK
 
 
-def health_table(
-    read: Callable[[Table], pd.DataFrame], state: State, settings: Settings
-) -> pd.DataFrame:
-    """`read` gives the week's other tables. Estimates are read only if the gates were passed."""
-    data, prior_store = state.history.data, read(PRIOR_STORE)
-    run = read(MODEL_RUNS).iloc[0].to_dict()
-    findings = [
-        *gate_findings(run, settings.gates),
+def input_findings(
+    plausibility: pd.DataFrame, prior_store: pd.DataFrame, data: Dataset, settings: Settings
+) -> list[Finding]:
+    """While a week is held, other warnings about its inputs would only echo the accident."""
+    gate = list(checks.findings_in(plausibility))
+    if any(finding.status == "fail" for finding in gate):
+        return gate
+    return [
+        *gate,
         *checks.study_findings(prior_store),
         *checks.unit_findings(data, settings.model.priors),
+        *outcome_findings(data),
         *collinearity_findings(data),
         *spike_findings(data),
     ]
-    if run["passed"]:
-        findings += [
-            *checks.conflict_findings(read(CALIBRATION_EFFECTS)),
-            *checks.bias_findings(state, prior_store),
-            *dominance_findings(state),
-            *checks.coverage_findings(read(BACKTEST_SCORES)),
-            *checks.findings_in(read(GAP_AUDIT)),
-            checks.reference_finding(data, settings.plan),
-            *checks.findings_in(read(ATTRIBUTION_CHECKS)),
-        ]
-    return pd.DataFrame(findings)
+
+
+def fit_findings(
+    read: Callable[[Table], pd.DataFrame], state: State, settings: Settings, odd_rows: OddRows
+) -> list[Finding]:
+    """`read` gives the week's other tables. Estimates are read only if the gates were passed."""
+    run = read(MODEL_RUNS).iloc[0].to_dict()
+    if not run["passed"]:
+        odd = odd_rows()
+        suspect = Finding(ODD_ROWS_CHECK, "target", "warn", len(odd), odd_row_remedy(odd))
+        return [*gate_findings(run, settings.gates, odd), *[suspect] * bool(odd)]
+    return [
+        *gate_findings(run, settings.gates),
+        *checks.conflict_findings(read(CALIBRATION_EFFECTS)),
+        *checks.bias_findings(state, read(PRIOR_STORE)),
+        *dominance_findings(state),
+        *checks.coverage_findings(read(BACKTEST_SCORES)),
+        *checks.findings_in(read(GAP_AUDIT)),
+        checks.reference_finding(state.history.data, settings.plan),
+        *checks.findings_in(read(ATTRIBUTION_CHECKS)),
+    ]

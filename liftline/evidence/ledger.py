@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from liftline.config.confirmed import Confirmation
 from liftline.errors import InputError
 from liftline.evidence.entry import Entry, pair_problems
 from liftline.evidence.study import Study, known_by
@@ -21,6 +22,18 @@ class Version(BaseModel, frozen=True):
     origin: Literal["file", "command"]
     edits: dict[str, Entry | None]
     reason: str | None = None
+
+
+class Retraction(NamedTuple):
+    """Most of the experiments file's studies, gone from it at once."""
+
+    ids: tuple[str, ...]
+    n_before: int
+    store_version: int
+
+    @property
+    def confirmation(self) -> Confirmation:
+        return Confirmation(retracted=len(self.ids), store_version=self.store_version)
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,16 @@ class Ledger:
         before = self.entries("file")
         gone = dict.fromkeys(name for name in before if name not in rows and name not in unread)
         return {name: entry for name, entry in rows.items() if before.get(name) != entry} | gone
+
+    def mass_retraction(self, edits: Edits) -> Retraction | None:
+        """Studies that a command has retracted already do not count."""
+        standing = self.entries("file").keys() & self.entries().keys()
+        gone = tuple(sorted(name for name in standing if edits.get(name, True) is None))
+        # One row that is deleted or renamed is an edit, unless it leaves the file empty.
+        is_edit = len(gone) == 1 and any(edits.values())
+        if 2 * len(gone) <= len(standing) or is_edit:
+            return None
+        return Retraction(gone, len(standing), len(self.versions))
 
     def studies(self, cut_off: date) -> list[Study]:
         first_seen: dict[str, date | None] = {}

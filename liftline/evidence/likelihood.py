@@ -123,11 +123,6 @@ def log_factors(
     return studies.weight * (density + studies.is_gamma * gamma)
 
 
-def conflict_z(lift: float, se: float, mean: float, sd: float) -> float:
-    """The z-score of a study against a posterior, `mean` and `sd`, fitted without it."""
-    return float((lift - mean) / np.hypot(sd, se))
-
-
 def _partner(index: int, studies: list[Study]) -> tuple[int, float]:
     """The earlier study with the same control and their errors' correlation, or itself and 0."""
     study = studies[index]

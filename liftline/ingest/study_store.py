@@ -7,7 +7,7 @@ from typing import Literal
 
 from liftline.errors import InputError, suggest
 from liftline.evidence.entry import Entry
-from liftline.evidence.ledger import Edits, Ledger, Version
+from liftline.evidence.ledger import Edits, Ledger, Retraction, Version
 from liftline.evidence.study import Study
 from liftline.ingest.experiments_file import read_experiments
 from liftline.storage.output import OutputFolder, files_in, write_once
@@ -65,9 +65,24 @@ class LedgerFolder:
             raise InputError(*problems)
         return studies
 
-    def _with_file(self, ledger: Ledger, now: datetime, cut_off: date) -> Ledger:
+    def held_retraction(self, now: datetime) -> Retraction | None:
+        """Until it is confirmed, the ledger takes in none of the file's edits."""
+        ledger = self.stored()
+        return self._unconfirmed(ledger, self._edits(ledger, now, now.date()))
+
+    def _edits(self, ledger: Ledger, now: datetime, cut_off: date) -> Edits:
         file = read_experiments(self.project, now.date(), cut_off)
-        edits = ledger.edits_from_file(file.by_id, file.unread)
+        return ledger.edits_from_file(file.by_id, file.unread)
+
+    def _unconfirmed(self, ledger: Ledger, edits: Edits) -> Retraction | None:
+        """To take the file out of the settings is to retract its studies on purpose."""
+        settings = self.project.settings
+        retraction = ledger.mass_retraction(edits) if settings.experiments else None
+        return None if retraction and settings.confirms(retraction.confirmation) else retraction
+
+    def _with_file(self, ledger: Ledger, now: datetime, cut_off: date) -> Ledger:
+        if self._unconfirmed(ledger, edits := self._edits(ledger, now, cut_off)):
+            return ledger
         # A first import is recorded even when empty, so that later rows count as new.
         if edits or (self.project.settings.experiments and not ledger.first_import):
             return ledger.with_version(_version(now, "file", edits))

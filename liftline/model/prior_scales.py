@@ -60,7 +60,7 @@ class PriorScales:
             [_typical(of_channel, data, size * scales.target) for of_channel in media]
         )
         unit_cost = _unit_costs(data, media, typical)
-        typical_return, unit_value = _typical_return_and_value(data, model.priors)
+        typical_return, unit_value = typical_return_and_value(data, model.priors)
         return cls(
             typical_media=typical / scales.media,
             unit_cost=unit_cost,
@@ -80,7 +80,7 @@ def names_a_count(target_name: str) -> bool:
     return bool(COUNTED.search(target_name) and not PRICED.search(target_name))
 
 
-def _typical_return_and_value(data: Dataset, priors: Priors) -> tuple[float, float]:
+def typical_return_and_value(data: Dataset, priors: Priors) -> tuple[float, float]:
     """The prior's median return, and the money value of one unit of the target.
 
     For a count of unknown value, the return is the one that gives media a usual share of the

@@ -23,6 +23,10 @@ from liftline.tables.verdicts import HEALTH
 CHANNELS_SHOWN = 6
 NOTABLE_MOVE = 0.02  # of a channel's spend
 MOST = 0.5
+MISLEADING_INPUTS = {
+    "target_is_money": "Spend and the target may be in different units.",
+    "control_is_no_outcome": "A control nearly is the target, which hides what media does.",
+}
 LIKELY = 0.75
 
 
@@ -184,7 +188,9 @@ def _trust(channels: pd.DataFrame, scores: pd.DataFrame, health: pd.DataFrame) -
         if pd.notna(naive := errors.get("seasonal_naive")):
             accuracy += f", against {naive:.1%} for repeating last year"
         (doubts if pd.notna(naive) and own > naive else sentences).append(f"{accuracy}.")
-    n_warnings = (health["status"] == "warn").sum()
+    warned = list(health.loc[health["status"] == "warn", "check"])
+    doubts += [words for check, words in MISLEADING_INPUTS.items() if check in warned]
+    n_warnings = len(warned)
     verdict = "Only as a rough guide" if doubts else "Yes"
     if n_warnings:
         verdict += f", with {count(n_warnings, 'warning')}"

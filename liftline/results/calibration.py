@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtr, ndtri
 
-from liftline.evidence.likelihood import conflict_z, log_factors, study_arrays
+from liftline.evidence.likelihood import log_factors, study_arrays
 from liftline.evidence.store import WeightedStudy, weigh
 from liftline.evidence.study import Study
 from liftline.inference.fit import quick_state
@@ -75,7 +75,7 @@ def _effects(entry: WeightedStudy, without: State, with_all: State) -> list[dict
         "mean_with": after.mean(),
         "sd_with": after.std(),
         "precision_share": max(1 - after.var() / before.var(), 0) if entry.weight else 0.0,
-        "conflict_z": conflict_z(study.lift, study.se, before.mean(), before.std()),
+        "conflict_z": conflict_z(study, before),
         "slope": np.nan if study.kind == "contrast" else study.lift / study.extra_spend,
         "pair": study.pair,
     }
@@ -91,6 +91,21 @@ def _effects(entry: WeightedStudy, without: State, with_all: State) -> list[dict
         }
         rows.append(shared | {"channel": change.channel} | returns)
     return rows
+
+
+def conflict_z(study: Study, expected: np.ndarray) -> float:
+    """The Normal score of the study's lift, among draws of what the other evidence `expected`.
+
+    For Normal draws it is (lift - mean) / sqrt(variance + se^2). But returns are skewed: they may
+    all be well above nil, and their mean still only one SD from it. That formula serves only
+    beyond the last draw, where they can tell no more.
+    """
+    furthest = ndtri(1 - 0.5 / len(expected))
+    z = ndtri(ndtr((study.lift - expected) / study.se).mean())
+    if abs(z) < furthest:
+        return float(z)
+    linear = (study.lift - expected.mean()) / np.hypot(expected.std(), study.se)
+    return float(np.sign(z) * max(furthest, abs(linear)))
 
 
 def bracketed_tangents(studies: Sequence[Study]) -> dict[str, float]:

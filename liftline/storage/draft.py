@@ -56,7 +56,7 @@ class Draft:
         self,
         manifest: Manifest,
         tables: Mapping[Table, pa.Table],
-        posterior: bytes,
+        posterior: bytes | None,
         notices: Files,
     ) -> None:
         """Take the place of any earlier version, unless that is good and this one is withheld.

@@ -17,7 +17,16 @@ from liftline.storage.project import Project
 
 FORMAT_VERSION = 2
 # These bear on a result only through the data and the studies, if at all.
-PLUMBING = {"sources", "date", "controls", "experiments", "settle_days", "output", "alerts"}
+PLUMBING = {
+    "sources",
+    "date",
+    "controls",
+    "experiments",
+    "settle_days",
+    "output",
+    "alerts",
+    "confirmed",
+}
 
 
 class Fingerprints(BaseModel, frozen=True):
@@ -27,6 +36,7 @@ class Fingerprints(BaseModel, frozen=True):
     studies: str
     settings: str
     predecessor: str | None = None  # of what it compares with in the week before, if recorded
+    confirmations: str | None = None  # only of a week that is held, which a new one may release
 
     def differences(self, other: "Fingerprints") -> list[str]:
         """Among those that both have."""
@@ -65,6 +75,10 @@ def settings_fingerprint(project: Project) -> str:
     sections = (value for name, value in settings if name not in PLUMBING)
     paths = [project.path(file.path) for section in sections for file in _files_in(section)]
     return fingerprint(json.dumps(chosen, sort_keys=True), *map(_content, paths))
+
+
+def confirmations_fingerprint(settings: Settings) -> str:
+    return fingerprint(*sorted(confirmation.line for confirmation in settings.confirmed))
 
 
 def shareable(settings: Settings) -> dict[str, Any]:

@@ -67,3 +67,29 @@ PRIOR_STORE = Table(
         STORE_VERSION,
     ),
 )
+
+VALUES_CHECK, STUDIES_CHECK = "values_are_plausible", "studies_are_plausible"
+PLAUSIBILITY_CHECKS = {
+    VALUES_CHECK: "New and restated values are in line with the history, or confirmed.",
+    STUDIES_CHECK: "Each study's figures fit its spend, and none has vanished with most others.",
+}
+
+PLAUSIBILITY = Table(
+    "plausibility",
+    "Inputs that are more likely accidents than facts. Any failure holds the week.",
+    ("check", "subject"),
+    (
+        Column("check", TEXT, "What was checked.", allowed=tuple(PLAUSIBILITY_CHECKS)),
+        Column("subject", TEXT, "The value or study in doubt, or `inputs`."),
+        Column("status", TEXT, "The outcome.", allowed=("pass", "fail")),
+        Column("message", TEXT, "What it looks like, and what to do."),
+        Column("file", TEXT, "The source that holds it.", nullable=True),
+        Column("column", TEXT, "Its column there.", nullable=True),
+        Column("cell", TEXT, "Panel cell; `all` is the whole business.", nullable=True),
+        Column("date", DATE, "Its week, or the day that a study began.", nullable=True),
+        Column("value", NUMBER, "The weekly value, or a study's lift.", nullable=True),
+        Column("lower", NUMBER, "The least that was expected.", nullable=True),
+        Column("upper", NUMBER, "The most.", nullable=True),
+        Column("confirmation", TEXT, "The line for `confirmed`, if it is real.", nullable=True),
+    ),
+)

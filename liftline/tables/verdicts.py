@@ -2,6 +2,8 @@
 
 from liftline.tables.schema import DATE, FLAG, NUMBER, TEXT, Column, Table
 
+ODD_ROWS_CHECK = "no_row_is_odd"  # warns only beside a gate that failed
+
 HEALTH = Table(
     "health",
     "Gates and warnings, in words. Only a gate can fail.",

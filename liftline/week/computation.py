@@ -29,18 +29,15 @@ class Computation(WeekTables):
         super().__init__(start)
         self.workings = Workings(self, surroundings)
         self.computed: dict[Table, pa.Table] = {}  # so far, as they would be published
+        self._verdicts: dict[Table, bool] = {}
 
     def __contains__(self, table: object) -> bool:
-        """A week that fails a gate withholds its estimates."""
+        """A gate that is failed, or not reached, withholds the tables behind it."""
         declared = STEPS.get(table) if isinstance(table, Table) else None
-        return declared is not None and (not declared.gated or self.passed)
+        return declared is not None and (declared.gate is None or self._passes(declared.gate))
 
     def __iter__(self) -> Iterator[Table]:
         return (table for table in STEPS if table in self)
-
-    @cached_property
-    def passed(self) -> bool:
-        return bool(self[MODEL_RUNS]["passed"].item())
 
     @cached_property
     def posterior(self) -> bytes:
@@ -48,6 +45,10 @@ class Computation(WeekTables):
         fitted, self.workings.fitted = self.workings.fitted, None
         assert fitted is not None, "the step of `model_runs` keeps a state"
         return state_bytes(fitted)
+
+    @property
+    def posterior_if_any(self) -> bytes | None:
+        return self.posterior if MODEL_RUNS in self else None
 
     def compute(self, table: Table) -> pa.Table:
         if table not in self.computed:
@@ -67,8 +68,13 @@ class Computation(WeekTables):
 
     def release(self) -> None:
         """Keep only what the next week can read, so that a backfill never holds three weeks."""
-        self.posterior  # noqa: B018
+        self.posterior_if_any  # noqa: B018
         del self.workings
+
+    def _passes(self, gate: Table) -> bool:
+        if gate not in self._verdicts:
+            self._verdicts[gate] = gate in self and STEPS[gate].passes(self[gate])
+        return self._verdicts[gate]
 
     def _load(self, table: Table) -> pd.DataFrame:
         if table not in self.computed:

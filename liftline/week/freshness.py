@@ -8,10 +8,14 @@ from datetime import date
 from functools import cached_property
 
 from liftline.errors import InputError
-from liftline.filter.triggers import studies_fingerprint
 from liftline.fingerprint import library_fingerprint
 from liftline.ingest.validation import by_comparison
-from liftline.storage.manifest import Fingerprints, Manifest, data_fingerprint
+from liftline.storage.manifest import (
+    Fingerprints,
+    Manifest,
+    confirmations_fingerprint,
+    data_fingerprint,
+)
 from liftline.storage.project import Location
 from liftline.tables.results import MODEL_RUNS
 from liftline.week.inputs import ProjectInputs
@@ -32,8 +36,9 @@ class Freshness:
         inputs = self.inputs
         return Fingerprints(
             data=data_fingerprint(inputs.sources.observations(week, by_comparison)),
-            studies=studies_fingerprint(inputs.cut_offs.preview(week, inputs.is_newest(week))),
+            studies=inputs.cut_offs.preview(week, inputs.is_newest(week)).fingerprint,
             settings=self.publisher.settings_fingerprint,
+            confirmations=confirmations_fingerprint(inputs.project.settings),
         )
 
     def changes(self, week: date, present: set[Location] | None = None) -> list[str]:
@@ -42,8 +47,10 @@ class Freshness:
         if (manifest := output.manifest(week)) is None:
             return ["files"]
         tables = [table for table in WEEKLY_TABLES if table.name in manifest.tables]
-        files = output.files(week, tables)
-        is_whole = {*files} <= (present or set()) or {*files} <= output.existing_files(week, tables)
+        files = set(output.files(week, tables))
+        if MODEL_RUNS not in tables:  # it was held before its fit
+            files.remove(output.posterior_path(week))
+        is_whole = files <= (present or set()) or files <= output.existing_files(week, tables)
         changed = manifest.fingerprints.differences(self.fingerprints(week))
         if not changed and self._compares_with_older(manifest):
             changed.append("predecessor")
@@ -82,7 +89,9 @@ class Freshness:
                 return False
         except InputError:
             return False  # running it will say what is wrong, or find that it is not affected
-        return not must_refit or output.read(MODEL_RUNS, week)["method"][0] == "refit"
+        if not must_refit or MODEL_RUNS.name not in manifest.tables:
+            return True
+        return output.read(MODEL_RUNS, week)["method"][0] == "refit"
 
     def has_new_predecessor(self, week: date) -> bool:
         """Whether the week is published, and the one before is no longer what it compared with."""

@@ -10,7 +10,11 @@ import pandas as pd
 from liftline.ingest.cut_offs import CutOffs, KnownStudies
 from liftline.ingest.future_file import refuse_unknown_levels
 from liftline.ingest.joined_sources import Sources
+from liftline.plausibility.table import Origins
+from liftline.storage.output import OutputFolder
 from liftline.storage.project import Project
+from liftline.tables.inputs import OBSERVATIONS
+from liftline.tables.results import CHANNEL_RETURNS
 
 
 class Input(Enum):
@@ -18,6 +22,7 @@ class Input(Enum):
     EXPERIMENTS = auto()
     FUTURE = auto()  # the file of coming spend and controls
     REFERENCE = auto()  # the file of current spend
+    ACCEPTED = auto()  # the data as the nearest good week had it
 
 
 class Inputs(Protocol):
@@ -36,6 +41,11 @@ class Inputs(Protocol):
         """What to tell the user about data that can be used."""
 
     def studies(self, week: date) -> KnownStudies: ...
+
+    def origins(self, week: date) -> Origins: ...
+
+    def accepted(self, week: date) -> pd.DataFrame | None:
+        """`observations` up to `week`, from the nearest good week. Its own comes first."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +71,16 @@ class ProjectInputs:
 
     def studies(self, week: date) -> KnownStudies:
         return self.cut_offs.studies_for(week, self.is_newest(week))
+
+    def origins(self, week: date) -> Origins:
+        return Origins(self.sources.place_of, self.sources.doubts(week))
+
+    def accepted(self, week: date) -> pd.DataFrame | None:
+        output = OutputFolder(self.project.output)
+        good = [other for other in output.weeks(CHANNEL_RETURNS) if not (other - week).days % 7]
+        # In a backfill, the earliest weeks have only later ones to go by.
+        nearest = max((other for other in good if other <= week), default=min(good, default=None))
+        if nearest is None or not output.path(OBSERVATIONS, nearest).exists():
+            return None
+        rows = output.read(OBSERVATIONS, nearest)
+        return rows[rows["date"] <= week]

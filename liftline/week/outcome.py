@@ -23,4 +23,4 @@ class Outcome:
 
 def outcome_of(week: WeekTables, settings: Settings) -> Outcome:
     findings = findings_of(week.start, settings.target, week)
-    return Outcome(week, findings, verdicts_on(week, week, settings))
+    return Outcome(week, findings, verdicts_on(week, week))

@@ -48,7 +48,7 @@ class PreparedComputation(Computation):
     def prepare(self) -> None:
         """Compute the week and keep it for its turn, unless a worker that was lost already has."""
         self.compute_all()
-        if self._usable is None:
+        if MODEL_RUNS in self and self._usable is None:
             files = {table.name: parquet_bytes(rows) for table, rows in self.computed.items()}
             week = PreparedWeek(self._inputs, self._predecessor, self.posterior, files)
             self._kept.keep(self.start, week)
@@ -59,7 +59,7 @@ class PreparedComputation(Computation):
 
     def _rows(self, declared: Step) -> pd.DataFrame:
         table = declared.table
-        if table in STEPS[MODEL_RUNS].needs or _follows_last_week(table):
+        if declared.subject == "inputs" or MODEL_RUNS not in self or _follows_last_week(table):
             return super()._rows(declared)
         if (prepared := self._usable) is None:
             if table == MODEL_RUNS:

@@ -7,7 +7,6 @@ from datetime import date, datetime
 from functools import cached_property, partial
 from importlib.metadata import version
 
-from liftline.filter.triggers import studies_fingerprint
 from liftline.fingerprint import library_fingerprint
 from liftline.report.findings import Findings
 from liftline.report.page import render_page
@@ -17,6 +16,7 @@ from liftline.storage.locks import Confirm, locked
 from liftline.storage.manifest import (
     Fingerprints,
     Manifest,
+    confirmations_fingerprint,
     data_fingerprint,
     settings_fingerprint,
     shareable,
@@ -24,6 +24,7 @@ from liftline.storage.manifest import (
 from liftline.storage.output import OutputFolder, read_if_present, write_whole
 from liftline.storage.project import Location, Project
 from liftline.tables.inputs import OBSERVATIONS
+from liftline.tables.results import MODEL_RUNS
 from liftline.tables.verdicts import STATUS
 from liftline.week.computation import Computation
 from liftline.week.outcome import Outcome
@@ -60,7 +61,7 @@ class Publisher:
         if status.verdicts is not None or status.status == "failed":
             return status.verdicts or []
         week = self.last_attempt(status.week)
-        return verdicts_on(week, week, self.project.settings)
+        return verdicts_on(week, week)
 
     @contextmanager
     def exclusive(self, on_busy: Callable[[], object]) -> Iterator[None]:
@@ -88,7 +89,7 @@ class Publisher:
             status = Status.of(findings, outcome.verdicts, draft.latest_after(manifest))
             page = outcome.report.html if outcome.report else partial(render_page, findings)
             notices = self._notices(status, page, clears_failure=is_newest)
-            draft.publish(manifest, week.computed, week.posterior, {**notices})
+            draft.publish(manifest, week.computed, week.posterior_if_any, {**notices})
 
     def add_charts(self, outcome: Outcome) -> None:
         """To the report of a week that was kept, which an earlier run may have left without."""
@@ -115,6 +116,7 @@ class Publisher:
 
     def _manifest(self, week: Computation, findings: Findings, number: int) -> Manifest:
         known, previous = week.workings.known_studies, week.workings.surroundings.previous
+        settings = self.project.settings
         return Manifest(
             week=week.start,
             version=number,
@@ -123,14 +125,15 @@ class Publisher:
             tables=[table.name for table in week],
             fingerprints=Fingerprints(
                 data=data_fingerprint(week[OBSERVATIONS]),
-                studies=studies_fingerprint(known.studies),
+                studies=known.fingerprint,
                 settings=self.settings_fingerprint,
                 predecessor=predecessor_fingerprint(week, previous),
+                confirmations=None if MODEL_RUNS in week else confirmations_fingerprint(settings),
             ),
             store_version=known.store_version,
             liftline_version=version("liftline"),
             code_fingerprint=library_fingerprint(),
-            settings=shareable(self.project.settings),
+            settings=shareable(settings),
         )
 
     def _notices(

@@ -69,8 +69,8 @@ class Runner[C: Computation]:
 
     def verdicts_before(self, error: BaseException) -> list[Verdict]:
         """Of the checks that had run when `error` stopped a week."""
-        week, settings = self._last, self.inputs.project.settings
-        so_far = [] if week is None else verdicts_on(week, week.computed, settings)
+        week = self._last
+        so_far = [] if week is None else verdicts_on(week, week.computed)
         return so_far + verdicts_on_refused_data(error)
 
     def _outcome(self, week: WeekTables, with_charts: bool) -> Outcome:

@@ -15,14 +15,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from liftline.config.settings import Settings
 from liftline.diagnostics.gates import Finding
+from liftline.diagnostics.warnings import findings_in
 from liftline.evidence.study import Study
 from liftline.filter.triggers import WeeklyFit
 from liftline.ingest.cut_offs import KnownStudies
 from liftline.ingest.future_file import read_future
 from liftline.model.dataset import Dataset
 from liftline.model.state import State
+from liftline.plausibility.table import Gate
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
@@ -40,7 +41,18 @@ class Check(NamedTuple):
 
     name: str
     description: str
-    findings: Callable[[pd.DataFrame, Settings], Iterable[Finding]] = lambda rows, settings: ()
+    findings: Callable[[pd.DataFrame], Iterable[Finding]] = lambda rows: ()
+    about: Table | None = None  # the table that it is shown on, if not the step's own
+
+
+def check_of_rows(name: str, description: str, about: Table | None = None) -> Check:
+    """For a table with the columns of `health`. Without a row of that name, it has not run."""
+
+    def findings(rows: pd.DataFrame) -> list[Finding]:
+        own = list(findings_in(rows[rows["check"] == name]))
+        return own or [Finding(name, "", "unknown", None, "")]
+
+    return Check(name, description, findings, about)
 
 
 @dataclass(frozen=True)
@@ -55,8 +67,10 @@ class Step:
         Tables of the week before, which may be missing.
     inputs
         The user's own inputs that it reads.
-    gated
-        Whether it is an estimate, which a week that fails a gate withholds.
+    gate
+        The table whose verdict can withhold it. By default the fit's, as for any estimate.
+    passes
+        For a step that is a gate: its verdict, from its rows.
     refit_only
         Whether an update week keeps the rows of the week before, as they take further fits.
     cached
@@ -71,7 +85,8 @@ class Step:
     needs: Sequence[Table] = ()
     needs_previous: Sequence[Table] = ()
     inputs: Sequence[Input] = ()
-    gated: bool = True
+    gate: Table | None = MODEL_RUNS
+    passes: Callable[[pd.DataFrame], bool] = lambda rows: True
     refit_only: bool = False
     cached: bool = False
     checks: Sequence[Check] = ()
@@ -151,6 +166,20 @@ class Week:
     def cell_names(self) -> tuple[str, ...]:
         self._taking(Input.DATA)
         return self._inputs.cell_names
+
+    @property
+    def plausibility_gate(self) -> Gate:
+        """It compares the weekly table with the one that the nearest good week accepted."""
+        self._taking(Input.DATA)
+        self._taking(Input.ACCEPTED)
+        inputs, start = self._inputs, self.start
+        return Gate(
+            self.settings, self[OBSERVATIONS], inputs.accepted(start), inputs.origins(start)
+        )
+
+    def has(self, table: Table) -> bool:
+        """Whether no gate withholds it."""
+        return table in self._needing(table).tables
 
     @property
     def known_studies(self) -> KnownStudies:

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from liftline.config.settings import Settings
 from liftline.diagnostics.gates import Finding
 from liftline.errors import InputError
 from liftline.ingest.validation import INPUT_CHECKS, ValidationFailed
-from liftline.tables.inputs import OBSERVATIONS
+from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY_CHECKS
 from liftline.tables.schema import Table
 from liftline.week.registry import STEPS
 from liftline.week.step import Check
@@ -23,14 +22,14 @@ class Verdict(NamedTuple):
     message: str
 
 
-def verdicts_on(week: WeekTables, tables: Iterable[Table], settings: Settings) -> list[Verdict]:
+def verdicts_on(week: WeekTables, tables: Iterable[Table]) -> list[Verdict]:
     """An empty table, such as that of the studies where there is none, gives nothing to judge."""
     return [
         verdict
         for table in tables
         for check in STEPS[table].checks
         if len(rows := week[table])
-        for verdict in _verdict(table, check, list(check.findings(rows, settings)))
+        for verdict in _verdict(check.about or table, check, list(check.findings(rows)))
     ]
 
 
@@ -49,7 +48,7 @@ def verdicts_on_refused_data(error: BaseException) -> list[Verdict]:
 
 
 def in_words(finding: Finding) -> str:
-    is_general = finding.subject in GENERAL_SUBJECTS
+    is_general = finding.subject in GENERAL_SUBJECTS or finding.check in PLAUSIBILITY_CHECKS
     return finding.message if is_general else f"{finding.subject}: {finding.message}"
 
 

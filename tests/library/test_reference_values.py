@@ -124,3 +124,11 @@ def test_local_level_reaches_its_steady_filtered_variance():
     baseline = Baseline.decompose(np.ones((300, 1)), np.ones(1))
     _, ahead = baseline.predict(np.zeros((1, 300)), np.ones(1), np.full(1, 0.1), np.ones((1, 1)))
     assert ahead.item() - 0.01 - 1 == pytest.approx(0.0951249, abs=1e-7)
+
+
+def test_a_lift_near_nothing_conflicts_with_a_return_that_is_skewed():
+    """Log-normal draws with a log SD of 1 have their mean only 0.76 SDs above nil."""
+    state = root_state(4, np.exp(STANDARD_NORMAL)[:, None])
+    held_out = study(10, spend=4, spend_change=5, lift=np.exp(-2.8), se=0.002, credibility=0)
+    z = calibration_effects_table(state, [held_out], seed=0)["conflict_z"].item()
+    assert z == pytest.approx(-2.8, abs=0.05)

@@ -10,7 +10,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 from zipfile import ZipFile
 
@@ -44,32 +43,6 @@ from tests.pipelines.helpers import (
 pytestmark = [pytest.mark.usefixtures("replayed"), pytest.mark.filterwarnings("ignore:.*fork")]
 NOTICES = {"status.parquet", "report.html"}
 LEDGER_RECORD = {f"{NEWEST}.json"}  # holds the day of the run
-
-
-@pytest.fixture
-def webhook(published, monkeypatch):
-    """The bodies that it has received. It answers with `webhook.code`."""
-
-    class Received(list):
-        code = 200
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(received.code)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    received = Received()
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        received.url = f"http://127.0.0.1:{server.server_port}/s3cret"
-        monkeypatch.setenv("HOOK", received.url)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield received
-        server.shutdown()
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 from liftline.diagnostics.gap_audit import AUDIT_CHECKS
 from liftline.diagnostics.gates import GATE_NAMES
 from liftline.ingest.validation import INPUT_CHECKS
+from liftline.tables.inputs import PLAUSIBILITY_CHECKS
 from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
 from pipelines.weekly import build_definitions
 from tests.helpers import add_settings, liftline, week_tables
@@ -81,7 +82,11 @@ def test_a_bad_value_fails_its_own_check_and_no_gate(published, replayed):
         shown = checks(published)
         assert with_status(shown, "FAILED") == {"values_are_numbers"}
         assert shown["values_are_numbers"][1].startswith(f"Week of {NEXT}: weekly.csv, row 72")
-        assert with_status(shown, "NOT_EVALUATED") == {*GATE_NAMES, *OF_ESTIMATES}
+        assert with_status(shown, "NOT_EVALUATED") == {
+            *PLAUSIBILITY_CHECKS,
+            *GATE_NAMES,
+            *OF_ESTIMATES,
+        }
         assert last_event(published, "latest")["status"] == "failed"
         assert liftline("run", "-p", published, "--week", FIRST).exit_code == 0
 
@@ -91,7 +96,7 @@ def test_a_bad_study_leaves_the_datas_checks_passed(published):
     assert liftline("run", "-p", published).exit_code == 1
     shown = checks(published)
     assert with_status(shown, "SUCCEEDED") == set(INPUT_CHECKS)
-    assert with_status(shown, "NOT_EVALUATED") == {*GATE_NAMES, *OF_ESTIMATES}
+    assert with_status(shown, "NOT_EVALUATED") == {*PLAUSIBILITY_CHECKS, *GATE_NAMES, *OF_ESTIMATES}
 
 
 @pytest.mark.parametrize("project", ["published", "withheld"])

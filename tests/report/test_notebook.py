@@ -59,7 +59,14 @@ def test_a_data_frame_gives_the_pipelines_tables(backfilled, weekly, tmp_path, m
 def test_a_fit_that_fails_a_gate_withholds_its_estimates(weekly):
     results = liftline.fit(weekly, **COLUMNS, gates={"max_roas": 0.01})
     assert not results.passed
-    assert set(results) == {"observations", "scales", "prior_store", "model_runs", "health"}
+    assert set(results) == {
+        "observations",
+        "prior_store",
+        "plausibility",
+        "model_runs",
+        "scales",
+        "health",
+    }
     for ask in (results.plan, lambda: results["channel_returns"]):
         with pytest.raises(InputError, match=r"raise gates\.max_roas"):
             ask()

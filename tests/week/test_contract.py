@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from liftline import load_week
-from liftline.tables.results import CHANNEL_RETURNS, MODEL_RUNS
+from liftline.tables.results import CHANNEL_RETURNS
 from liftline.tables.schema import NUMBER, Column, Table
 from liftline.week import registry
 from liftline.week.cache import OutputCache
@@ -72,7 +72,7 @@ def test_a_read_that_is_not_declared_fails(declared, project):
 @every_step
 def test_a_step_comes_after_what_it_needs(declared):
     earlier = list(STEPS)[: list(STEPS).index(declared.table)]
-    assert {*declared.needs, *[MODEL_RUNS] * declared.gated} <= set(earlier)
+    assert {*declared.needs, *filter(None, [declared.gate])} <= set(earlier)
     assert set(declared.needs_previous) <= set(STEPS)
 
 

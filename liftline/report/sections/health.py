@@ -11,9 +11,9 @@ def section(report_data: ReportData) -> Section:
     blocks = warned, unknown, passed = [checks_with(health, s) for s in ("warn", "unknown", "pass")]
     text = (
         f"Checks passed: {len(passed.rows)}. Warnings: {len(warned.rows)}. Too early to tell: "
-        f"{len(unknown.rows)}. Only three checks can withhold a week's results: the fit must "
-        "converge, the baseline stay positive and every return be plausible. A warning says where "
-        "to be careful."
+        f"{len(unknown.rows)}. Only four things can withhold a week's results: inputs "
+        "that are in doubt, a fit that does not converge, a baseline below zero, and a return that "
+        "is too high to believe. A warning says where to be careful."
     )
     title = "Whether the model can be trusted"
     return Section("health", "Health", title, text, tuple(blocks))

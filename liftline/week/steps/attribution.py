@@ -62,6 +62,6 @@ checks = _step(
     Check(
         "calibration_is_sound",
         "No attributed channel has a warning.",
-        lambda rows, settings: findings_in(rows),
+        findings_in,
     ),
 )

@@ -1,15 +1,19 @@
 """How the model does on what it has not seen, and whether it is keeping up."""
 
+from functools import partial
+
 import pandas as pd
 
 from liftline.backtest import experiments, scores, target
 from liftline.diagnostics.gap_audit import AUDIT_CHECKS, gap_audit_table
-from liftline.diagnostics.warnings import coverage_findings, findings_in
+from liftline.diagnostics.warnings import coverage_findings
+from liftline.plausibility.table import odd_rows
 from liftline.tables.attribution import ATTRIBUTION_FOLDS
 from liftline.tables.backtest import BACKTEST_FOLDS, BACKTEST_SCORES, EXPERIMENT_FOLDS, GAP_AUDIT
 from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
-from liftline.week.step import Check, Week, step
+from liftline.week.step import Check, Week, check_of_rows, step
+from liftline.weeks import WEEK, WEEKS_PER_QUARTER
 
 SCORERS = {
     BACKTEST_FOLDS: scores.backtest_scores,
@@ -46,7 +50,7 @@ def experiment_folds(week: Week) -> pd.DataFrame:
         Check(
             "interval_coverage",
             "Nothing shows the 95% intervals to be too narrow or too wide.",
-            lambda rows, settings: coverage_findings(rows),
+            coverage_findings,
         )
     ],
     figures=lambda rows: {
@@ -60,15 +64,13 @@ def backtest_scores(week: Week) -> pd.DataFrame:
     return pd.concat(score(week[table]) for table, score in SCORERS.items())
 
 
-def _audit(name: str, description: str) -> Check:
-    return Check(name, description, lambda rows, _: findings_in(rows[rows["check"] == name]))
-
-
 @step(
     GAP_AUDIT,
     needs=[OBSERVATIONS, MODEL_RUNS, BACKTEST_FOLDS],
-    checks=[_audit(*check) for check in AUDIT_CHECKS.items()],
+    checks=[check_of_rows(*check) for check in AUDIT_CHECKS.items()],
     figures=lambda rows: dict(zip(rows["check"], rows["value"], strict=True)),
 )
 def gap_audit(week: Week) -> pd.DataFrame:
-    return gap_audit_table(week.run, week[BACKTEST_FOLDS], week.data.is_panel)
+    recent = week.start - WEEKS_PER_QUARTER * WEEK
+    odd = partial(odd_rows, week[OBSERVATIONS], week.settings, since=recent)
+    return gap_audit_table(week.run, week[BACKTEST_FOLDS], week.data.is_panel, odd)

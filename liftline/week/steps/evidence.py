@@ -20,7 +20,7 @@ from liftline.week.step import Check, Week, step
         Check(
             "studies_agree",
             "No study conflicts with what the rest of the evidence expects.",
-            lambda rows, settings: conflict_findings(rows),
+            conflict_findings,
         )
     ],
     figures=lambda rows: {"largest conflict z": rows["conflict_z"].abs().max()},

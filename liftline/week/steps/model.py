@@ -4,24 +4,11 @@ import time
 
 import pandas as pd
 
-from liftline.diagnostics.gates import gate_findings
 from liftline.filter.advance import advance
-from liftline.tables.inputs import OBSERVATIONS, PRIOR_STORE, SCALES
+from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY, PRIOR_STORE, SCALES
 from liftline.tables.results import MODEL_RUNS
 from liftline.week.inputs import Input
-from liftline.week.step import Check, Week, step
-
-
-def _gate(name: str, description: str) -> Check:
-    return Check(
-        name,
-        description,
-        lambda rows, settings: (
-            finding
-            for finding in gate_findings(rows.iloc[0].to_dict(), settings.gates)
-            if finding.check == name
-        ),
-    )
+from liftline.week.step import Week, step
 
 
 @step(
@@ -29,12 +16,8 @@ def _gate(name: str, description: str) -> Check:
     needs=[OBSERVATIONS, PRIOR_STORE],
     needs_previous=[MODEL_RUNS],
     inputs=[Input.EXPERIMENTS],
-    gated=False,
-    checks=[
-        _gate("convergence", "R-hat, bulk ESS and divergences are within their limits."),
-        _gate("baseline_is_positive", "Media is not credited with more than the whole target."),
-        _gate("returns_are_plausible", "No channel's return is above `gates.max_roas`."),
-    ],
+    gate=PLAUSIBILITY,
+    passes=lambda rows: bool(rows["passed"].item()),
     figures=lambda rows: rows.iloc[0][
         ["method", "reason", "max_rhat", "min_ess", "divergences", "ancestral_ess", "seconds"]
     ].to_dict(),
@@ -50,7 +33,7 @@ def model_runs(week: Week) -> pd.DataFrame:
 @step(
     SCALES,
     needs=[MODEL_RUNS],
-    gated=False,
+    gate=PLAUSIBILITY,
     figures=lambda rows: {"target scale": rows.loc[rows["role"] == "target", "scale"].max()},
 )
 def scales(week: Week) -> pd.DataFrame:
