@@ -77,9 +77,7 @@ class Ledger:
         """Studies that a command has retracted already do not count."""
         standing = self.entries("file").keys() & self.entries().keys()
         gone = tuple(sorted(name for name in standing if edits.get(name, True) is None))
-        # One row that is deleted or renamed is an edit, unless it leaves the file empty.
-        is_edit = len(gone) == 1 and any(edits.values())
-        if 2 * len(gone) <= len(standing) or is_edit:
+        if len(gone) < 2 or 2 * len(gone) <= len(standing):
             return None
         return Retraction(gone, len(standing), len(self.versions))
 

@@ -110,7 +110,7 @@ def test_the_schedule_waits_for_a_late_source_by_name_then_catches_up_in_order(p
     )
 
     with (published / "tv.csv").open("a") as file:
-        file.write(f"{NEXT},100\n{AFTER_NEXT},100\n")
+        file.write(f"{NEXT},10000\n{AFTER_NEXT},10000\n")
     (request,) = schedule_tick(published).run_requests
     job = build_definitions(published).resolve_job_def("weekly")
     job.execute_in_process(tags=request.tags)

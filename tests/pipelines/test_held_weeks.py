@@ -110,7 +110,7 @@ def test_a_restated_accident_leaves_the_good_weeks_published(published, backfill
 
 
 def test_a_study_in_the_wrong_units_is_held_by_name_until_it_is_confirmed(published, replayed):
-    add_study(published, lift="-12", se="3", reported_on=None)
+    add_study(published, lift="0", se="3", reported_on=None)
     result = liftline("run", "-p", published)
     assert (result.exit_code, "Study 'new'" in result.stdout, replayed) == (3, True, [])
     assert checks(published)["studies_are_plausible"][0] == "FAILED"

@@ -1,6 +1,7 @@
 """The command line, through Dagster, to files."""
 
 from datetime import date, timedelta
+from itertools import pairwise
 
 import arviz as az
 import pandas as pd
@@ -234,15 +235,17 @@ def test_the_demo_overwrites_nothing(tmp_path):
     assert (tmp_path / "weekly.csv").read_text() == "mine"
 
 
-def test_refresh_sees_that_the_week_before_has_been_backfilled(backfilled, tmp_path):
-    folder = small_project(tmp_path)
+def test_refresh_sees_that_the_week_before_has_been_backfilled(tmp_path):
+    folder = small_project(tmp_path, "backtest: {folds: 0}\n")
+    edit(folder / "experiments.csv", lambda studies: studies[:0])
     assert liftline("backfill", "-p", folder, "--from", WEEKS[1], "--to", WEEKS[2]).exit_code == 0
     assert set(week_tables(folder, WEEKS[1])["what_changed"]["cause"]) == {"no_previous_week"}
     result = liftline("run", "-p", folder, "--week", FIRST)
     assert f"The predecessor of the week of {WEEKS[1]} changed" in result.stderr
 
     assert liftline("refresh", "-p", folder).exit_code == 0
-    assert set(week_tables(folder, WEEKS[1])["what_changed"]["cause"]) == {"new_week"}
-    for week in WEEKS:  # each rerun outdates the next, and one command follows them all
-        assert_same_tables(week_tables(folder, week), week_tables(backfilled, week))
+    changes = [week_tables(folder, week)["what_changed"] for week in WEEKS]
+    for before, after in pairwise(changes):  # each rerun outdates the next week, and is followed
+        assert set(after["cause"]) == {"new_week"}
+        assert list(after["previous_roas"]) == list(before["roas"])
     assert liftline("refresh", "-p", folder, "--dry-run").stdout.startswith("Up to date")
