@@ -11,6 +11,7 @@ import pandas as pd
 
 from liftline.cells import WHOLE_BUSINESS
 from liftline.config.settings import Settings
+from liftline.decisions.margin import refuse_impossible_margin
 from liftline.diagnostics.controls import outcome_findings
 from liftline.errors import InputError
 from liftline.evidence.store import weigh
@@ -45,6 +46,7 @@ def check_project(folder: Path, as_csv: bool) -> bool:
         data = Dataset.from_observations(observations)
         refuse_unknown_levels(project, sources.text_controls)
         read_future(project, data)
+        refuse_impossible_margin(project.settings.plan, data)
     except InputError as error:
         problems += error.problems
     try:
@@ -66,7 +68,9 @@ def check_project(folder: Path, as_csv: bool) -> bool:
     ]
     notes += [f"Control '{found.subject}': {found.message}" for found in outcome_findings(data)]
     inputs, week = ProjectInputs(project, sources, CutOffs(project, local_now())), sources.last_week
-    gate = Gate(project.settings, observations, inputs.accepted(week), inputs.origins(week))
+    origins = inputs.origins(week)
+    notes += [f"Channel {odd.variable}: {odd.cause}" for odd in origins.doubts if not odd.holds]
+    gate = Gate(project.settings, observations, inputs.accepted(week), origins)
     doubts = gate.table(data, studies, retraction).query("status == 'fail'")["message"].tolist()
     for note in (*sources.notes, *notes, *doubts):
         click.echo(note, err=True)

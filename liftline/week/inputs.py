@@ -13,7 +13,7 @@ from liftline.ingest.joined_sources import Sources
 from liftline.plausibility.table import Origins
 from liftline.storage.output import OutputFolder
 from liftline.storage.project import Project
-from liftline.tables.inputs import OBSERVATIONS
+from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY
 from liftline.tables.results import CHANNEL_RETURNS
 
 
@@ -80,7 +80,9 @@ class ProjectInputs:
         good = [other for other in output.weeks(CHANNEL_RETURNS) if not (other - week).days % 7]
         # In a backfill, the earliest weeks have only later ones to go by.
         nearest = max((other for other in good if other <= week), default=min(good, default=None))
-        if nearest is None or not output.path(OBSERVATIONS, nearest).exists():
+        # What an earlier release published was never judged, and has no `plausibility`.
+        needed = (OBSERVATIONS, PLAUSIBILITY)
+        if nearest is None or not all(output.path(table, nearest).exists() for table in needed):
             return None
         rows = output.read(OBSERVATIONS, nearest)
         return rows[rows["date"] <= week]

@@ -1,9 +1,9 @@
 import pytest
-from liftline.tables.dictionary import data_dictionary
 
 from liftline.config.reference import settings_reference
 from liftline.errors import InputError
 from liftline.storage.project import Project
+from liftline.week.dictionary import data_dictionary
 from tests.helpers import ROOT, write_settings
 
 

@@ -168,3 +168,10 @@ def test_a_gate_that_fails_beside_an_odd_row_points_to_the_row(published):
     for message in (*health["message"], status):
         assert f"'revenue' was 5,000,000 in the week of {NEXT}" in message
         assert not re.search("drift|follows demand|merge channels", message)
+
+
+def test_a_margin_above_what_a_unit_is_worth_is_refused_before_any_fit(published):
+    add_settings(published, "value_per_unit: 0.02\n")
+    for command in ("check", "run"):
+        result = liftline(command, "-p", published)
+        assert (result.exit_code, "margin" in result.stderr) == (1, True)

@@ -256,3 +256,14 @@ def test_figures_read_well_at_any_size():
     pairs = ((100, 100.2), (100, 99.9), (100, 50), (0, 5), (np.nan, 5))
     assert [words.change(*pair) for pair in pairs] == ["0%", "0%", "-50%", "", ""]
     assert words.listed("abcdef") == "a, b, c and 3 others"
+
+
+def test_the_terminal_shows_the_warnings_that_matter_most_and_counts_the_rest(report_data):
+    names = ["bias_is_small", "curves_are_learned", "priors_are_mild", "study_agrees"]
+    warnings = pd.DataFrame({"check": [*names, "target_is_money"], "status": "warn"})
+    health = warnings.assign(subject="model", message=warnings["check"])
+    findings = findings_of(report_data.week, "revenue", {**report_data.tables, HEALTH: health})
+    shown = findings.answers[-1]
+    assert [row[1] for row in shown.rows] == ["target_is_money", "study_agrees", "bias_is_small"]
+    assert "2 left out" in shown.text
+    assert findings.headlines[-1].verdict == "Only as a rough guide, with 5 warnings."

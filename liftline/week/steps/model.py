@@ -4,6 +4,7 @@ import time
 
 import pandas as pd
 
+from liftline.decisions.margin import refuse_impossible_margin
 from liftline.filter.advance import advance
 from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY, PRIOR_STORE, SCALES
 from liftline.tables.results import MODEL_RUNS
@@ -23,6 +24,7 @@ from liftline.week.step import Week, step
     ].to_dict(),
 )
 def model_runs(week: Week) -> pd.DataFrame:
+    refuse_impossible_margin(week.settings.plan, week.data)  # before the wait for a fit
     started = time.perf_counter()
     state, run = advance(week.previous_fit, week.data, week.studies, week.settings, week.must_refit)
     week.keep_state(state)
