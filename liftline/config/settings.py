@@ -56,7 +56,7 @@ class Settings(Inputs):
 
     @field_validator("holidays", "confirmed", mode="before")
     @classmethod
-    def _accept_single_entry(cls, given: Any) -> Any:
+    def _accept_single_country_or_line(cls, given: Any) -> Any:
         return as_list(given)
 
     @field_validator("events", mode="before")
