@@ -133,10 +133,11 @@ def sound_data() -> dict[str, Callable[[], Iterable[pd.DataFrame]]]:
     }
 
 
-def false_alarms() -> pd.DataFrame:
+def false_alarms(every: int) -> pd.DataFrame:
     rows = {}
     for name, tables in sound_data().items():
-        weeks = np.array([verdicts for table in tables() for verdicts in weeks_held(table)])
+        replayed = list(tables())[::every]
+        weeks = np.array([verdicts for table in replayed for verdicts in weeks_held(table)])
         shares = (f"{n} ({n / len(weeks):.1%})" if n else "0" for n in weeks.sum(axis=0))
         rows[name] = [f"{len(weeks):,}", *shares]
     columns = ["weeks", "held, week before accepted", "held, unattended", "held, as a first run"]
@@ -175,11 +176,11 @@ def seconds() -> pd.DataFrame:
 
 
 @click.command(help=__doc__)
-@click.option("--trials", default=40, help="Accidents of each kind in each data set.")
-def main(trials: int) -> None:
+@click.option("--full", is_flag=True, help="Every place and world, and 20 accidents of a kind.")
+def main(full: bool) -> None:
     print_table(seconds(), "{:.3f}")
-    print_table(shares_caught(trials), "{:.0%}")
-    print_table(false_alarms(), "{}")
+    print_table(shares_caught(trials=20 if full else 5), "{:.0%}")
+    print_table(false_alarms(every=1 if full else 8), "{}")
 
 
 if __name__ == "__main__":

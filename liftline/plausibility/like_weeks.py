@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -26,14 +27,15 @@ def precedents(target: Series, swings: np.ndarray, controls: Sequence[Series]) -
     is_peak = np.array(
         [not PEAK_SEASON[1] < (w.month, w.day) < PEAK_SEASON[0] for w in target.weeks]
     )
-    furthest[is_peak & ~_has_another_year(swings)] = FIRST_TIME
+    furthest[is_peak & ~has_another_year(swings)] = FIRST_TIME
     for control in controls:
         if (is_on := _event_weeks(control, target)) is not None:
             furthest = np.fmax(furthest, np.where(is_on, _in_other_events(swings, is_on), np.nan))
     return np.where(furthest > 0, furthest, 0)
 
 
-def _other_years(weeks: Sequence[date]) -> list[tuple[np.ndarray, np.ndarray]]:
+@lru_cache(maxsize=1)  # asked for each direction, and again for a panel's total
+def _other_years(weeks: tuple[date, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
     """Pairs of index arrays, without a repeat in the first, of weeks that are alike."""
     every, pairs = np.arange(len(weeks)), []
     for years in range(1, len(weeks) // 50 + 1):
@@ -51,7 +53,7 @@ def _other_years(weeks: Sequence[date]) -> list[tuple[np.ndarray, np.ndarray]]:
     return inside + [(b, a) for a, b in inside]
 
 
-def _has_another_year(swings: np.ndarray) -> np.ndarray:
+def has_another_year(swings: np.ndarray) -> np.ndarray:
     """Whether the weeks on both sides of its anniversary were seen."""
     reach = round(DAYS_PER_YEAR / 7) + DRIFT_WEEKS
     is_seen, found = ~np.isnan(swings), np.zeros(swings.shape, bool)

@@ -17,7 +17,7 @@ from liftline.plausibility.levels import (
     spread,
     upward_spread,
 )
-from liftline.plausibility.like_weeks import precedents
+from liftline.plausibility.like_weeks import has_another_year, precedents
 from liftline.plausibility.series import Series
 from liftline.weeks import WEEKS_PER_QUARTER
 
@@ -27,6 +27,7 @@ SPREADS = 5.0  # a normal passes this once in a million weeks, and a real series
 RISE_SPREADS = 6.0  # promotions give sales a longer tail upwards
 TARGET_FALL = np.log(1 / 0.54)  # three days of seven are 0.43; a real store's worst week was 0.55
 TARGET_RISE = np.log(1.7)  # a doubled week that was 15% under its level
+FIRST_YEAR_RISE = np.log(1.9)  # where no other year shows which weeks are feasts
 ODD_MOVE = np.log(1.3)  # too small to hold a week, yet enough to upset a fit
 PRECEDENT_MARGIN = 0.6  # share of the plain limit by which a week may outdo weeks like it
 MIN_CELLS_TO_COMPARE = 3  # the median of fewer follows an accident in one
@@ -61,14 +62,15 @@ def target_limits(target: Series, controls: Sequence[Series], is_strict: bool = 
     surprise = deviation - common
     noise = np.maximum(spread(surprise), _counting_noise(target, levels))
 
-    def limit(sign: int, least: float, spreads: float) -> np.ndarray:
+    def limit(sign: int, least: float | np.ndarray, spreads: float) -> np.ndarray:
         plain = np.maximum(
             ODD_MOVE if is_strict and not target.is_panel else least, spreads * noise
         )
         seen = precedents(target, sign * deviation, controls) + PRECEDENT_MARGIN * plain
         return np.maximum(plain + (sign * common).clip(0), seen)
 
-    fall, rise = limit(-1, TARGET_FALL, SPREADS), limit(1, TARGET_RISE, RISE_SPREADS)
+    least_rise = np.where(has_another_year(deviation), TARGET_RISE, FIRST_YEAR_RISE)
+    fall, rise = limit(-1, TARGET_FALL, SPREADS), limit(1, least_rise, RISE_SPREADS)
     fall[is_signed | _is_small_count(target, levels)] = np.inf
     rise = np.where(is_signed, _beyond_the_peak(levels), rise)
     return _once_established(Limits(levels, fall, rise, surprise))

@@ -63,12 +63,14 @@ class Series:
 
 def series_of(observations: pd.DataFrame, accepted: pd.DataFrame | None) -> list[Series]:
     """Names and cells are sorted, so that the order of rows changes nothing."""
-    now, before = _Coded(observations), _Coded(observations[:0] if accepted is None else accepted)
+    now, before = _Coded(observations), None if accepted is None else _Coded(accepted)
     weeks = tuple(now.weeks.date)
     found = []
     for (role, variable), rows in sorted(now.rows.items()):
         cells = now.cells[np.unique(now.cell[rows])]
-        values, old = (table.array((role, variable), cells, now.weeks) for table in (now, before))
+        at = (role, variable), cells, now.weeks
+        values = now.array(*at)
+        old = before.array(*at) if before else np.full(values.shape, np.nan)
         found.append(Series(variable, role, tuple(cells), weeks, values, old))
     return found
 
@@ -79,7 +81,11 @@ class _Coded:
         self.weeks = pd.DatetimeIndex(weeks)
         self.cell, self.cells = pd.factorize(table["cell"], sort=True)
         self.value = table["value"].to_numpy(float)
-        self.rows = table.groupby(["role", "variable"]).indices
+        (role, roles), (name, names) = (pd.factorize(table[key]) for key in ("role", "variable"))
+        codes = role * len(names) + name
+        order = np.argsort(codes, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else []
+        self.rows = {(roles[role[rows[0]]], names[name[rows[0]]]): rows for rows in groups}
 
     def array(self, key: tuple[str, str], cells: pd.Index, weeks: pd.Index) -> np.ndarray:
         # Rows of other cells and weeks land in a spare last row and column.
