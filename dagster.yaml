@@ -15,7 +15,7 @@ concurrency:
           applyLimitPerUniqueValue: true
         limit: 1
 compute_logs:
-  # The stages print nothing, and capturing their output would take over the terminal.
+  # The steps print nothing, and capturing their output would take over the terminal.
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 event_log_storage:

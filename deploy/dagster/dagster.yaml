@@ -8,7 +8,7 @@ storage:
     postgres_url:
       env: LIFTLINE_HISTORY
 compute_logs:
-  # The stages print nothing, and a worker's disk is out of the UI's reach.
+  # The steps print nothing, and a worker's disk is out of the UI's reach.
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 concurrency:
