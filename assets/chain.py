@@ -63,7 +63,7 @@ class ChainRun:
     computation: type[Computation] = Computation
 
     def execute(self, weeks: list[date], may_keep_last: bool = False) -> Iterator[Any]:
-        """Weeks at the start that are up to date are kept. Asking for one means running it."""
+        """Up-to-date weeks at the start are kept. The last is run again, unless `may_keep_last`."""
         try:
             yield from self._weeks(weeks, may_keep_last)
         except GeneratorExit:

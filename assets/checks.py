@@ -12,7 +12,7 @@ from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
 from assets.metadata import of_week
 from assets.specs import Specs
 from liftline.week.publisher import Publisher
-from liftline.week.verdicts import Verdict
+from liftline.week.status import Verdict
 
 
 def evaluations(
@@ -55,7 +55,7 @@ def _last_materialization(
 
 
 def _mark_not_evaluated(instance: dg.DagsterInstance, check: dg.AssetCheckKey) -> None:
-    """Dagster has no event for this, but so it reads a check that is planned outside any run.
+    """Dagster has no event for this, but shows a check that way once it is planned in no run.
 
     Left alone, the check would keep an earlier week's verdict, or turn red if the run failed.
     """

@@ -85,9 +85,9 @@ def plan(project: str | PathLike[str], week: date | str | None = None, **setting
         It has the data frames `allocation`, `plan_summary`, `budget_frontier`,
         `information_value` and `experiment_plan`.
     """
-    from liftline.api.stored_week import StoredWeek
+    from liftline.api.stored_week import open_for_notebook
 
-    stored = StoredWeek.open(project, week)
+    stored = open_for_notebook(project, week)
     return stored.advice(stored.plan_with(settings))
 
 
@@ -115,10 +115,10 @@ def evaluate_plan(
     tuple of DataFrame
         The gain by channel, and in all.
     """
-    from liftline.api.stored_week import StoredWeek
+    from liftline.api.stored_week import open_for_notebook
     from liftline.config.inputs import FileFormat
 
-    stored = StoredWeek.open(project, week)
+    stored = open_for_notebook(project, week)
     return stored.evaluation(stored.plan_with(settings), FileFormat(path=fspath(file)))
 
 
@@ -144,6 +144,6 @@ def period_returns(
     tuple of DataFrame
         The returns by channel, and for all media.
     """
-    from liftline.api.stored_week import StoredWeek
+    from liftline.api.stored_week import open_for_notebook
 
-    return StoredWeek.open(project, week).returns(first, last)
+    return open_for_notebook(project, week).returns(first, last)

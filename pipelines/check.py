@@ -52,7 +52,6 @@ def check_project(folder: Path, as_csv: bool) -> bool:
     try:
         store = LedgerFolder(project)
         studies = store.usable(store.preview(local_now()), date.max)
-        retraction = store.held_retraction(local_now())
         waiting = read_experiments(project, local_now().date()).running
     except InputError as error:
         problems += error.problems
@@ -71,7 +70,9 @@ def check_project(folder: Path, as_csv: bool) -> bool:
     origins = inputs.origins(week)
     notes += [f"Channel {odd.variable}: {odd.cause}" for odd in origins.doubts if not odd.holds]
     gate = Gate(project.settings, observations, inputs.accepted(week), origins)
-    doubts = gate.table(data, studies, retraction).query("status == 'fail'")["message"].tolist()
+    known = inputs.cut_offs.preview(week, is_newest=True)
+    judged = gate.table(data, known.studies, known.held_retraction)
+    doubts = judged.query("status == 'fail'")["message"].tolist()
     for note in (*sources.notes, *notes, *doubts):
         click.echo(note, err=True)
     if as_csv:

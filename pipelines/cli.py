@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
@@ -107,7 +108,8 @@ def refresh(folder: Path, dry_run: bool) -> None:
 )
 def report(folder: Path, week: datetime | None, out: Path | None) -> None:
     """Save any published week's report, without fitting."""
-    results = load_week(folder, week.date() if week else None)
+    with warnings.catch_warnings(action="ignore"):  # the page itself carries any notice
+        results = load_week(folder, week.date() if week else None)
     path = results.save_report(out or f"liftline-{results.week}.html")
     click.echo(f"The report of the week of {results.week}: {path}")
 

@@ -110,7 +110,7 @@ def _run_project(name: str, request: Request, home: Path, reply: Connection) -> 
     try:
         weeks = _weeks(name, request, warnings.append)
         status, message = (
-            _execute(name, weeks, request, home, warnings.append) if weeks else ("up to date", "")
+            _execute(name, weeks, request, home, warnings.append) if weeks else _as_it_stands(name)
         )
     except (InputError, OSError, KeyboardInterrupt) as error:
         status, message = "failed", explain(error)
@@ -125,10 +125,20 @@ def _weeks(name: str, request: Request, warn: Callable[[str], object]) -> list[d
     resources = Resources.of(member(this_portfolio(), name).folder)
     with resources.reporting_failure(warn):
         if request.days is None:
-            return resources.freshness.due()
+            with resources.publisher.exclusive(
+                lambda: None
+            ):  # which finishes a killed run's commit
+                return resources.freshness.due()
         sources = resources.sources.current
     first, last = map(str, request.days)
     return BackfillRange(first=first, last=last).within(sources)
+
+
+def _as_it_stands(name: str) -> tuple[str, str]:
+    status = Resources.of(member(this_portfolio(), name).folder).publisher.status()
+    if status and status.status == "withheld":
+        return status.status, f"Week of {status.week}: {status.message}"
+    return "up to date", ""
 
 
 def _execute(

@@ -13,7 +13,8 @@ from liftline.storage.locks import LockLost
 from liftline.week.freshness import Freshness
 from liftline.week.inputs import ProjectInputs
 from liftline.week.publisher import Publisher
-from liftline.week.verdicts import Verdict, verdicts_on_refused_data
+from liftline.week.status import Verdict
+from liftline.week.verdicts import verdicts_on_refused_data
 from resources.alerts import Webhook
 from resources.ledger import ExperimentLedger
 from resources.sources import SourceFiles

@@ -57,6 +57,7 @@ def _summary(portfolio: Portfolio, name: str) -> tuple[Row, list[Row]]:
     except Exception as error:  # whatever it is, the other projects keep their rows
         return {"project": name, "status": "failed", "message": str(error)}, []
     row |= {"status": status.status, "message": status.message, "attempted_week": status.as_of_week}
+    row["rests_on_older_inputs"] = status.rests_on_older_inputs
     return row | totals, [channel | {"project": name} for channel in channels]
 
 

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from liftline.api.stored_week import StoredWeek, has_passed
+from liftline.api.stored_week import StoredWeek, has_passed, warn_of, why_withheld
 from liftline.decisions.advice import Advice
 from liftline.errors import InputError, suggest
 from liftline.storage.output import OutputFolder
 from liftline.storage.project import Project
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
-from liftline.tables.verdicts import HEALTH
 from liftline.week.published import published_week
 from liftline.week.registry import WEEKLY_TABLES
 from liftline.week.reporting import report_of
@@ -50,7 +49,7 @@ class Results(Mapping[str, pd.DataFrame]):
 
     @property
     def rests_on_older_inputs(self) -> bool:
-        """Whether a rerun on changed inputs was withheld, which left this version published."""
+        """Whether a rerun found the inputs changed or in doubt, and left this version in place."""
         return bool(self._tables.notice)
 
     @cached_property
@@ -59,7 +58,7 @@ class Results(Mapping[str, pd.DataFrame]):
         from liftline.results.labelled import to_arviz  # ArviZ is slow to import
 
         if MODEL_RUNS not in self._tables:
-            raise InputError(self._why_withheld)
+            raise InputError(why_withheld(self._tables))
         return to_arviz(self._tables.state)
 
     def plan(self, **settings: Any) -> Advice:
@@ -71,7 +70,7 @@ class Results(Mapping[str, pd.DataFrame]):
             Keys of ``plan`` in ``liftline.yaml``, which take the place of the project's.
         """
         if not self.passed:
-            raise InputError(self._why_withheld)
+            raise InputError(why_withheld(self._tables))
         stored = StoredWeek(self._project, self._tables)
         return stored.advice(stored.plan_with(settings))
 
@@ -93,7 +92,7 @@ class Results(Mapping[str, pd.DataFrame]):
         if table is not None and table in self._tables:
             return self._tables[table]
         if table is not None and not self.passed:
-            raise NoSuchTable(self._why_withheld)
+            raise NoSuchTable(why_withheld(self._tables))
         raise NoSuchTable(f"This week has no table '{name}'. {suggest(str(name), list(self))}")
 
     def __contains__(self, name: object) -> bool:
@@ -110,17 +109,12 @@ class Results(Mapping[str, pd.DataFrame]):
         verdict += " on older inputs" * self.rests_on_older_inputs
         return f"<Results of the week of {self.week}, which {verdict}: {', '.join(self)}>"
 
-    @property
-    def _why_withheld(self) -> str:
-        failures = self._tables[HEALTH].query("status == 'fail'")["message"]
-        opening = f"The week of {self.week} failed a gate, so its estimates and plan are withheld."
-        return " ".join([opening, *failures])
-
 
 def load_results(folder: str | PathLike[str], day: date | str | None) -> Results:
     project = Project.open(folder)
     output = OutputFolder.of(project)
-    return Results(project, published_week(output, day), output)
+    warn_of(week := published_week(output, day))
+    return Results(project, week, output)
 
 
 def _named(name: object) -> Table | None:

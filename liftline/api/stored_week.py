@@ -1,5 +1,6 @@
 """Questions put to a project's stored posterior. Nothing is fitted, and nothing written."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -25,8 +26,10 @@ from liftline.storage.project import Project
 from liftline.tables.backtest import GAP_AUDIT
 from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
+from liftline.tables.verdicts import HEALTH
 from liftline.week.planning import Planner
 from liftline.week.published import published_week
+from liftline.week.status import Status
 from liftline.week.tables import WeekTables
 from liftline.weeks import as_day, last_day
 
@@ -46,10 +49,7 @@ class StoredWeek:
         project = Project.open(folder)
         tables = published_week(OutputFolder.of(project), day)
         if not has_passed(tables):
-            raise InputError(
-                f"The week of {tables.start} failed a gate, so its returns and plan are withheld. "
-                "Its `health` table says why. Mend that, or name an earlier week."
-            )
+            raise InputError(why_withheld(tables))
         return cls(project, tables)
 
     @property
@@ -66,9 +66,8 @@ class StoredWeek:
 
     def newer_week(self) -> date | None:
         """A later week that was attempted but not published."""
-        output = OutputFolder.of(self.project)
-        newest = output.weeks()[-1]
-        return newest if newest > (output.latest_week() or newest) else None
+        status = Status.read(OutputFolder.of(self.project))
+        return status.week if status and status.week > self.week else None
 
     def plan_with(self, changes: Mapping[str, Any]) -> Plan:
         """The project's `plan` settings. A change that decides the budget replaces theirs."""
@@ -122,6 +121,23 @@ class StoredWeek:
 
 def has_passed(tables: WeekTables) -> bool:
     return MODEL_RUNS in tables and bool(tables[MODEL_RUNS]["passed"].item())
+
+
+def why_withheld(tables: WeekTables) -> str:
+    failures = tables[HEALTH].query("status == 'fail'")["message"]
+    opening = f"The week of {tables.start} failed a gate, so its estimates and plan are withheld."
+    return " ".join([opening, *failures])
+
+
+def open_for_notebook(folder: str | PathLike[str], day: Day | None) -> StoredWeek:
+    warn_of((stored := StoredWeek.open(folder, day)).tables)
+    return stored
+
+
+def warn_of(tables: WeekTables) -> None:
+    """For a notebook, which has no terminal message or banner to carry the notice."""
+    if tables.notice:
+        warnings.warn(tables.notice, stacklevel=4)
 
 
 def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

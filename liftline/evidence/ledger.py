@@ -29,7 +29,7 @@ class Retraction(NamedTuple):
 
     ids: tuple[str, ...]
     n_before: int
-    store_version: int
+    store_version: int  # the last that came from the file
 
     @property
     def confirmation(self) -> Confirmation:
@@ -79,7 +79,8 @@ class Ledger:
         gone = tuple(sorted(name for name in standing if edits.get(name, True) is None))
         if len(gone) < 2 or 2 * len(gone) <= len(standing):
             return None
-        return Retraction(gone, len(standing), len(self.versions))
+        imports = (n for n, version in enumerate(self.versions, 1) if version.origin == "file")
+        return Retraction(gone, len(standing), max(imports))
 
     def studies(self, cut_off: date) -> list[Study]:
         first_seen: dict[str, date | None] = {}

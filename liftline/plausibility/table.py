@@ -31,13 +31,18 @@ class Origins(NamedTuple):
     doubts: Sequence[DoubtfulValue] = ()  # that show in their rows, and not in the weekly totals
 
 
+class Accepted(NamedTuple):
+    """`observations` as the nearest good week had it, which shows what has been restated."""
+
+    rows: pd.DataFrame
+    stands: bool  # whether the verdict on those rows still holds, so that they need no new one
+
+
 @dataclass(frozen=True)
 class Gate:
-    """`accepted` is `observations` as the nearest good week had it."""
-
     settings: Settings
     observations: pd.DataFrame
-    accepted: pd.DataFrame | None
+    accepted: Accepted | None
     origins: Origins
 
     def table(
@@ -64,19 +69,25 @@ class Gate:
         def is_confirmed(doubt: DoubtfulValue) -> bool:
             return self.settings.confirms(confirmation_of(doubt))
 
-        weekly = doubtful_values(self.observations, self.accepted, is_confirmed, self.settings)
-        own = [d for d in self.origins.doubts if not is_confirmed(d) and not self._was_accepted(d)]
-        found = [doubt for doubt in (*weekly, *own) if doubt.holds]
-        return {(d.variable, d.role, d.cell, d.week): d for d in found}.values()
+        accepted = self.accepted
+        baselines = [accepted.rows] if accepted else []
+        found = [
+            doubt
+            for before in (baselines if accepted and accepted.stands else [*baselines, None])
+            for doubt in doubtful_values(self.observations, before, is_confirmed, self.settings)
+        ]
+        found += [d for d in self.origins.doubts if not (is_confirmed(d) or self._was_accepted(d))]
+        return {(d.variable, d.role, d.cell, d.week): d for d in found if d.holds}.values()
 
     def _was_accepted(self, doubt: DoubtfulValue) -> bool:
-        """Nor has the variable a new row since, which the same accident would have reached."""
+        """Whether all of the variable's rows from that week on are as they were accepted."""
 
         def rows(table: pd.DataFrame) -> pd.Series:
             own = table[(table["variable"] == doubt.variable) & (table["role"] == doubt.role)]
             return own[own["date"] >= doubt.week].set_index(["date", "cell"])["value"].sort_index()
 
-        return self.accepted is not None and rows(self.accepted).equals(rows(self.observations))
+        before = self.accepted
+        return bool(before and before.stands and rows(before.rows).equals(rows(self.observations)))
 
     def _value_row(self, doubt: DoubtfulValue) -> Row:
         file, column = self.origins.place_of(doubt.variable, doubt.role)

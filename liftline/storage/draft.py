@@ -43,7 +43,7 @@ class Draft:
         good = self.output.manifest(self.week) if manifest.status == "withheld" else None
         if good is None or good.status != "published":
             return None
-        is_older = bool(good.fingerprints.differences(manifest.fingerprints))
+        is_older = manifest.is_held or bool(good.fingerprints.differences(manifest.fingerprints))
         return good.model_copy(update={"rests_on_older_inputs": is_older})
 
     def latest_after(self, manifest: Manifest) -> Manifest | None:

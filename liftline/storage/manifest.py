@@ -9,11 +9,13 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import BaseModel
 
+from liftline.config.confirmed import Confirmation
 from liftline.config.inputs import FileFormat
 from liftline.config.settings import Settings
 from liftline.fingerprint import fingerprint
 from liftline.readers.text import read_bytes
 from liftline.storage.project import Project
+from liftline.tables.results import MODEL_RUNS
 
 FORMAT_VERSION = 2
 # These bear on a result only through the data and the studies, if at all.
@@ -39,7 +41,7 @@ class Fingerprints(BaseModel, frozen=True):
     confirmations: str | None = None  # only of a week that is held, which a new one may release
 
     def differences(self, other: "Fingerprints") -> list[str]:
-        """Among those that both have."""
+        """The names of those that differ. One that either side did not record is skipped."""
         theirs = dict(other)
         return [name for name, own in self if own and theirs[name] and own != theirs[name]]
 
@@ -56,7 +58,17 @@ class Manifest(BaseModel, frozen=True):
     liftline_version: str
     code_fingerprint: str
     settings: dict[str, Any]
-    rests_on_older_inputs: bool = False  # a rerun on other inputs was withheld
+    rests_on_older_inputs: bool = False  # a rerun found them changed or in doubt, and was withheld
+
+    @property
+    def is_held(self) -> bool:
+        """Its inputs were in doubt, so nothing was fitted."""
+        return MODEL_RUNS.name not in self.tables
+
+    def lost_confirmations(self, settings: Settings) -> bool:
+        """Whether one that the week was run with is no longer in the settings."""
+        recorded = map(Confirmation.model_validate, self.settings.get("confirmed", ()))
+        return not all(map(settings.confirms, recorded))
 
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=2).encode()

@@ -6,6 +6,7 @@ from liftline.tables.columns import CHANNEL
 from liftline.tables.decisions import ALLOCATION, PLAN_SUMMARY
 from liftline.tables.results import MEDIA_TOTALS
 from liftline.tables.schema import COUNT, DATE, TEXT, Column, Table
+from liftline.tables.verdicts import STATUS
 
 WINDOW = "13w"
 RETURNS = ("spend", "incremental", "roas", "roas_lower", "roas_upper", "marginal_roas")
@@ -37,6 +38,7 @@ PORTFOLIO = Table(
         Column("message", TEXT, "Why."),
         Column("attempted_week", DATE, "The week of that attempt.", nullable=True),
         _GOOD_WEEK,
+        *_borrowed(STATUS, "rests_on_older_inputs"),
         Column("target", TEXT, "The column that it explains.", nullable=True),
         Column("warnings", COUNT, "Warnings in its `health` table.", nullable=True, minimum=0),
         *_borrowed(MEDIA_TOTALS, *RETURNS),

@@ -28,8 +28,7 @@ STATUS = Table(
         Column(
             "rests_on_older_inputs",
             FLAG,
-            "A rerun of `latest_good_week` on changed inputs was withheld, so its tables are "
-            "from before the change.",
+            "A rerun of `latest_good_week` found its inputs changed or in doubt, and was withheld.",
             nullable=True,
         ),
     ),

@@ -14,7 +14,7 @@ from liftline.tables.schema import Table
 
 
 class Cache:
-    """This one holds nothing."""
+    """The base class keeps nothing. `liftline.fit` uses it, having no output."""
 
     def fit(self, key: str, make: Callable[[], State]) -> State:
         """In the precision of a stored fit, so that it is the same as one that was kept."""

@@ -17,6 +17,7 @@ from liftline.storage.manifest import (
     data_fingerprint,
 )
 from liftline.storage.project import Location
+from liftline.tables.inputs import PLAUSIBILITY
 from liftline.tables.results import MODEL_RUNS
 from liftline.week.inputs import ProjectInputs
 from liftline.week.predecessor import compared_tables, predecessor_fingerprint
@@ -42,16 +43,18 @@ class Freshness:
         )
 
     def changes(self, week: date, present: set[Location] | None = None) -> list[str]:
-        """Which of its data, studies, settings, predecessor and files are not as it left them."""
+        """What is not as the week left it: data, studies, settings, predecessor and so on."""
         output = self.publisher.output.last_attempt(week)
         if (manifest := output.manifest(week)) is None:
             return ["files"]
         tables = [table for table in WEEKLY_TABLES if table.name in manifest.tables]
         files = set(output.files(week, tables))
-        if MODEL_RUNS not in tables:  # it was held before its fit
+        if manifest.is_held:
             files.remove(output.posterior_path(week))
         is_whole = files <= (present or set()) or files <= output.existing_files(week, tables)
         changed = manifest.fingerprints.differences(self.fingerprints(week))
+        if not changed and manifest.lost_confirmations(self.inputs.project.settings):
+            changed.append("confirmations")
         if not changed and self._compares_with_older(manifest):
             changed.append("predecessor")
         return changed if is_whole else [*changed, "files"]
@@ -76,7 +79,12 @@ class Freshness:
         last, status = self.inputs.sources.runnable_week(), self.publisher.status()
         if missed := self.missed():
             return missed
-        return [last] if status is None or status.status == "failed" or self.changes(last) else []
+        if status is None or status.status == "failed" or self.changes(last):
+            return [last]
+        # The status may be of a held week whose rows have since been deleted.
+        is_shown = status.week == last or (status.week > last and status.status == "published")
+        was_judged = self.publisher.output.last_attempt(last).path(PLAUSIBILITY, last).exists()
+        return [] if is_shown and was_judged else [last]
 
     def is_done(self, week: date, must_refit: bool) -> bool:
         """Whether a backfill may keep the week as it is."""
@@ -89,7 +97,7 @@ class Freshness:
                 return False
         except InputError:
             return False  # running it will say what is wrong, or find that it is not affected
-        if not must_refit or MODEL_RUNS.name not in manifest.tables:
+        if not must_refit or manifest.is_held:
             return True
         return output.read(MODEL_RUNS, week)["method"][0] == "refit"
 

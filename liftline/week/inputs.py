@@ -7,10 +7,12 @@ from typing import Protocol
 
 import pandas as pd
 
+from liftline.config.settings import Settings
 from liftline.ingest.cut_offs import CutOffs, KnownStudies
 from liftline.ingest.future_file import refuse_unknown_levels
 from liftline.ingest.joined_sources import Sources
-from liftline.plausibility.table import Origins
+from liftline.plausibility.table import Accepted, Origins
+from liftline.storage.manifest import Manifest
 from liftline.storage.output import OutputFolder
 from liftline.storage.project import Project
 from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY
@@ -44,8 +46,8 @@ class Inputs(Protocol):
 
     def origins(self, week: date) -> Origins: ...
 
-    def accepted(self, week: date) -> pd.DataFrame | None:
-        """`observations` up to `week`, from the nearest good week. Its own comes first."""
+    def accepted(self, week: date) -> Accepted | None:
+        """Up to `week`, from the nearest good week: its own earlier version, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -75,14 +77,18 @@ class ProjectInputs:
     def origins(self, week: date) -> Origins:
         return Origins(self.sources.place_of, self.sources.doubts(week))
 
-    def accepted(self, week: date) -> pd.DataFrame | None:
+    def accepted(self, week: date) -> Accepted | None:
         output = OutputFolder(self.project.output)
         good = [other for other in output.weeks(CHANNEL_RETURNS) if not (other - week).days % 7]
         # In a backfill, the earliest weeks have only later ones to go by.
         nearest = max((other for other in good if other <= week), default=min(good, default=None))
-        # What an earlier release published was never judged, and has no `plausibility`.
-        needed = (OBSERVATIONS, PLAUSIBILITY)
-        if nearest is None or not all(output.path(table, nearest).exists() for table in needed):
+        if nearest is None or not output.path(OBSERVATIONS, nearest).exists():
             return None
-        rows = output.read(OBSERVATIONS, nearest)
-        return rows[rows["date"] <= week]
+        rows, manifest = output.read(OBSERVATIONS, nearest), output.manifest(nearest)
+        stands = manifest is not None and is_vouched_for(manifest, self.project.settings)
+        return Accepted(rows[rows["date"] <= week], stands)
+
+
+def is_vouched_for(manifest: Manifest, settings: Settings) -> bool:
+    """Not if an earlier release wrote the week unjudged, or a confirmation has been withdrawn."""
+    return PLAUSIBILITY.name in manifest.tables and not manifest.lost_confirmations(settings)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from liftline.config.settings import Settings
 from liftline.report.findings import Findings, findings_of
+from liftline.week.status import Verdict
 from liftline.week.tables import WeekTables
-from liftline.week.verdicts import Verdict, verdicts_on
+from liftline.week.verdicts import verdicts_on
 
 if TYPE_CHECKING:
     from liftline.report.weekly import Report

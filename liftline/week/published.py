@@ -12,7 +12,7 @@ from liftline.tables.schema import Table
 from liftline.week.tables import WeekTables
 from liftline.weeks import as_day, week_of
 
-OLDER_INPUTS = "rest on older inputs: a rerun on changed ones was withheld"
+OLDER_INPUTS = "rest on older inputs: a rerun found them changed or in doubt, and was withheld"
 
 
 class PublishedWeek(WeekTables):

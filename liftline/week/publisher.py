@@ -31,8 +31,8 @@ from liftline.week.outcome import Outcome
 from liftline.week.predecessor import predecessor_fingerprint
 from liftline.week.published import PublishedWeek
 from liftline.week.registry import WEEKLY_TABLES
-from liftline.week.status import Status
-from liftline.week.verdicts import Verdict, verdicts_on
+from liftline.week.status import Status, Verdict
+from liftline.week.verdicts import verdicts_on
 
 type Page = Callable[[str], str]  # the report, given what to say of the tables in `latest/`
 
@@ -81,7 +81,7 @@ class Publisher:
     def publish(self, week: Computation, outcome: Outcome, is_newest: bool) -> None:
         """All of the week or none of it. Hold `exclusive` for this.
 
-        The data's newest week also clears the failure of a later one, which has no data.
+        The data's newest week also clears a later one that failed or was held, and has no data now.
         """
         findings = outcome.findings
         with Draft(self.output, week.start, WEEKLY_TABLES, self._confirm_lock) as draft:
@@ -141,7 +141,7 @@ class Publisher:
     ) -> dict[Location, bytes]:
         """The status and the report. If they describe a later week, only what `latest/` holds."""
         before, path = self.status(), self.output.path(STATUS, None)
-        is_cleared = clears_failure and before and before.status == "failed"
+        is_cleared = clears_failure and before and before.status != "published"
         if before and status.week < before.week and not is_cleared:
             after = replace(
                 before,

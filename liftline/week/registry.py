@@ -1,6 +1,5 @@
 """Every step of a week, in the order in which they run."""
 
-from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
 from liftline.week.step import Step
 from liftline.week.steps import (
@@ -23,4 +22,3 @@ STEPS: dict[Table, Step] = {
     if isinstance(declared, Step)
 }
 WEEKLY_TABLES = STEPS.keys()
-ESTIMATES = tuple(table for table, declared in STEPS.items() if declared.gate == MODEL_RUNS)

@@ -13,8 +13,9 @@ from liftline.week.outcome import Outcome, outcome_of
 from liftline.week.published import PublishedWeek
 from liftline.week.publisher import Publisher
 from liftline.week.reporting import report_of
+from liftline.week.status import Verdict
 from liftline.week.tables import WeekTables
-from liftline.week.verdicts import Verdict, verdicts_on, verdicts_on_refused_data
+from liftline.week.verdicts import verdicts_on, verdicts_on_refused_data
 from liftline.week.workings import Surroundings
 from liftline.weeks import WEEK
 
@@ -37,7 +38,9 @@ class Runner[C: Computation]:
         previous: WeekTables = PublishedWeek(output, start - WEEK)
         if last is not None:
             last.release()
-            previous = last if last.start == previous.start else previous
+            # After a withheld rerun, the week before is its good version, as for any later run.
+            if last.start == previous.start and output.last_attempt(last.start) == output:
+                previous = last
         surroundings = Surroundings(
             self.inputs,
             previous if carry_on else None,

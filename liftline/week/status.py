@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import pandas as pd
 
@@ -12,10 +12,18 @@ from liftline.storage.manifest import Manifest
 from liftline.storage.output import OutputFolder, parquet_bytes
 from liftline.tables.verdicts import STATUS
 from liftline.week.published import OLDER_INPUTS
-from liftline.week.verdicts import Verdict
 
 # The verdicts go in the file's own metadata, so that they change with the status or not at all.
 VERDICTS_KEY = b"liftline.verdicts"
+
+
+class Verdict(NamedTuple):
+    """How one check of a table ended."""
+
+    table: str
+    check: str
+    status: Literal["pass", "warn", "fail"]
+    message: str
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """How each of a week's checks ended. A check that did not run has no verdict."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
 
 from liftline.diagnostics.gates import Finding
 from liftline.errors import InputError
@@ -9,17 +8,11 @@ from liftline.ingest.validation import INPUT_CHECKS, ValidationFailed
 from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY_CHECKS
 from liftline.tables.schema import Table
 from liftline.week.registry import STEPS
+from liftline.week.status import Verdict
 from liftline.week.step import Check
 from liftline.week.tables import WeekTables
 
 GENERAL_SUBJECTS = ("model", "target")  # a message says these itself
-
-
-class Verdict(NamedTuple):
-    table: str
-    check: str
-    status: Literal["pass", "warn", "fail"]
-    message: str
 
 
 def verdicts_on(week: WeekTables, tables: Iterable[Table]) -> list[Verdict]:

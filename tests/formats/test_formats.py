@@ -12,7 +12,9 @@ from liftline import load_posterior, load_week
 from liftline.storage.manifest import FORMAT_VERSION
 from pipelines.weekly import build_definitions
 from tests.helpers import liftline
-from tests.pipelines.helpers import checks, history, latest
+from tests.pipelines.helpers import checks, edit, history, latest
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*older inputs")
 
 
 @pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
@@ -75,3 +77,11 @@ def test_a_good_version_that_a_withheld_rerun_replaced_is_still_used_and_kept(wi
     assert len(list(with_history.rglob("version-1.zip"))) == 1
     liftline(*prune, "--even-last-good")
     assert not list(with_history.rglob("version-1.zip"))
+
+
+@pytest.mark.parametrize(("column", "factor"), [("search", 0.5), ("revenue", 100)])
+def test_a_bad_restatement_of_a_stored_week_is_held(column, factor, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("2.zip"), tmp_path)
+    edit(tmp_path / "weekly.csv", lambda f: f.assign(**{column: factor * f[column].astype(float)}))
+    assert liftline("refresh", "-p", tmp_path).exit_code == 3
+    assert load_week(tmp_path).rests_on_older_inputs

@@ -7,9 +7,12 @@ import dagster as dg
 import pandas as pd
 from dagster._core.loader import LoadingContextForTest
 
+from liftline.tables.results import MODEL_RUNS
+from liftline.week.registry import STEPS
 from pipelines.instance import dagster_home
 from pipelines.weekly import build_definitions
 
+ESTIMATES = [table for table, step in STEPS.items() if step.gate == MODEL_RUNS]
 WEEKS = ["2025-05-12", "2025-05-19", "2025-05-26", "2025-06-02"]
 FIRST, NEWEST, NEXT = WEEKS[0], WEEKS[-1], "2025-06-09"
 

@@ -6,9 +6,11 @@ import shutil
 import pandas as pd
 import pytest
 
-from liftline import load_week
+from liftline import load_week, plan
 from tests.helpers import add_settings, assert_same_tables, liftline, week_tables
 from tests.pipelines.helpers import NEWEST, changed_files, files_in, latest
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*older inputs")
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +48,8 @@ def test_the_good_version_stays_usable_everywhere_and_is_marked(rerun, backfille
         now, before = (liftline(*command, "--csv", "-p", own) for own in (rerun, backfilled))
         assert (now.exit_code, now.stdout) == (0, before.stdout)
         assert "rest on older inputs" in now.stderr
+    with pytest.warns(UserWarning, match="rest on older inputs"):
+        plan(rerun)
     pages = rerun / "output/latest/report.html", load_week(rerun).save_report(tmp_path / "a.html")
     assert all("rest on older inputs" in page.read_text(encoding="utf-8") for page in pages)
     health = week_tables(rerun, NEWEST, "output/withheld")["health"]

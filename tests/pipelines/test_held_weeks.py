@@ -1,14 +1,20 @@
 """An input in doubt holds its week until it is mended or confirmed, and every place says why."""
 
 import json
+import logging
 import re
 import shutil
+from datetime import date, timedelta
 
 import pandas as pd
 import pytest
 
 from liftline import fit, load_week
 from liftline.errors import InputError
+from liftline.tables.results import CHANNEL_RETURNS
+from liftline.week.computation import Computation
+from liftline.week.runner import Runner
+from resources.bundle import Resources
 from tests.helpers import add_settings, assert_same_tables, liftline, week_tables
 from tests.pipelines.helpers import (
     FIRST,
@@ -22,6 +28,8 @@ from tests.pipelines.helpers import (
     files_in,
     latest,
 )
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*older inputs")
 
 AFTER_NEXT = "2025-06-16"
 DIAGNOSTICS = {"observations", "prior_store", "plausibility", "health"}
@@ -175,3 +183,36 @@ def test_a_margin_above_what_a_unit_is_worth_is_refused_before_any_fit(published
     for command in ("check", "run"):
         result = liftline(command, "-p", published)
         assert (result.exit_code, "margin" in result.stderr) == (1, True)
+
+
+def test_deleting_the_row_that_was_held_releases_the_project(published, replayed):
+    clean = (published / "weekly.csv").read_text()
+    add_week(published, revenue="0")
+    assert liftline("run", "-p", published).exit_code == 3
+    (published / "weekly.csv").write_text(clean)
+    assert liftline("refresh", "-p", published).exit_code == 0
+    assert latest(published) == (NEWEST, NEWEST, "published")
+    assert liftline("plan", "-p", published).stderr == ""
+
+
+def test_a_confirmation_that_is_withdrawn_puts_the_value_in_doubt_again(published, replayed):
+    settings = (published / "liftline.yaml").read_text()
+    add_week(published, search="0")
+    confirm(published, liftline("check", "-p", published))
+    assert liftline("run", "-p", published).exit_code == 0
+    (published / "liftline.yaml").write_text(settings)
+    assert liftline("refresh", "-p", published).exit_code == 3
+    assert load_week(published, NEXT).rests_on_older_inputs
+
+
+def test_the_week_after_a_held_rerun_follows_its_good_version(published, replayed):
+    given = Resources.of(published)
+    runner = Runner(given.inputs, given.publisher, False, logging.getLogger(), Computation)
+    edit(published / "experiments.csv", lambda rows: rows[:0])
+    assert runner.publish(date.fromisoformat(NEWEST), False).findings.status == "withheld"
+    assert CHANNEL_RETURNS in runner.begin(date.fromisoformat(NEXT)).workings.surroundings.previous
+
+
+def test_a_study_that_is_not_yet_known_holds_nothing(published):
+    add_study(published, lift="0", se="3", reported_on=str(date.today() + timedelta(days=2)))
+    assert liftline("check", "-p", published).exit_code == 0

@@ -160,3 +160,10 @@ def test_the_example_deployments_settings_load():
     portfolio = Portfolio.open(ROOT / "deploy")
     outputs = [str(portfolio.project(name).output) for name in portfolio.names]
     assert outputs == ["s3://agency/output/acme-de", "s3://agency/output/acme-uk"]
+
+
+def test_a_project_that_is_held_is_never_called_up_to_date(agency):
+    add_week(agency / "brands" / "acme-uk", revenue="0")
+    for _ in range(2):
+        result = liftline("portfolio", "run", "--only", "brands/acme-uk")
+        assert (result.exit_code, "withheld. Week of" in result.stdout) == (3, True)

@@ -12,7 +12,7 @@ from liftline.errors import InputError
 from liftline.storage.project import Project
 from liftline.tables.attribution import ATTRIBUTION_TABLES
 from liftline.tables.results import BEST_FREQUENCY
-from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
+from liftline.week.registry import WEEKLY_TABLES
 from pipelines.runner import run_range
 from resources.ledger import ExperimentLedger
 from tests.helpers import (
@@ -24,6 +24,7 @@ from tests.helpers import (
     write_settings,
 )
 from tests.pipelines.helpers import (
+    ESTIMATES,
     FIRST,
     NEWEST,
     NEXT,

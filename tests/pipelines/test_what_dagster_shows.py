@@ -10,10 +10,20 @@ from liftline.diagnostics.gap_audit import AUDIT_CHECKS
 from liftline.diagnostics.gates import GATE_NAMES
 from liftline.ingest.validation import INPUT_CHECKS
 from liftline.tables.inputs import PLAUSIBILITY_CHECKS
-from liftline.week.registry import ESTIMATES, WEEKLY_TABLES
+from liftline.week.registry import WEEKLY_TABLES
 from pipelines.weekly import build_definitions
 from tests.helpers import add_settings, liftline, week_tables
-from tests.pipelines.helpers import FIRST, NEWEST, NEXT, WEEKS, add_study, add_week, checks, history
+from tests.pipelines.helpers import (
+    ESTIMATES,
+    FIRST,
+    NEWEST,
+    NEXT,
+    WEEKS,
+    add_study,
+    add_week,
+    checks,
+    history,
+)
 
 OF_ESTIMATES = {*AUDIT_CHECKS, "studies_agree", "interval_coverage", "calibration_is_sound"}
 
