@@ -1,6 +1,6 @@
 """The `health` table: every gate and warning of a week, gathered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from liftline.tables.evidence import CALIBRATION_EFFECTS
 from liftline.tables.inputs import PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.schema import Table
-from liftline.tables.verdicts import ODD_ROWS_CHECK
+from liftline.tables.verdicts import ODD_ROWS_CHECK, RECENT_ROWS_CHECK
 
 
 def input_findings(
@@ -36,6 +36,15 @@ def input_findings(
         *collinearity_findings(data),
         *spike_findings(data),
     ]
+
+
+def recent_row_findings(odd_rows: Sequence[str]) -> list[Finding]:
+    """Rows that were not odd enough to hold the week, and are recent enough to move its figures."""
+    message = (
+        f"{' '.join(odd_rows)} Check that the figure is complete, since one odd week can move the "
+        "returns. If it is real, add its dates under `events`."
+    )
+    return [Finding(RECENT_ROWS_CHECK, "target", "warn", len(odd_rows), message)] * bool(odd_rows)
 
 
 def fit_findings(

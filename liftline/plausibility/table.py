@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from math import isfinite
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -95,8 +96,7 @@ class Gate:
         in_cell = f" in '{doubt.cell}'" * (doubt.cell != WHOLE_BUSINESS)
         fact = (
             f"{file}, column '{column}'{of_channel}{in_cell}, week of {doubt.week}: "
-            f"{_exactly(doubt.value)}, where {rounded(doubt.lower)} to {rounded(doubt.upper)} was "
-            f"expected. {doubt.cause}"
+            f"{_exactly(doubt.value)}, where {_expected(doubt)} was expected. {doubt.cause}"
         )
         what = doubt.variable + f" {doubt.role}" * (doubt.role not in ("target", "control"))
         return _failure(
@@ -107,8 +107,8 @@ class Gate:
             "cell": doubt.cell,
             "date": doubt.week,
             "value": doubt.value,
-            "lower": doubt.lower,
-            "upper": doubt.upper,
+            "lower": doubt.lower if isfinite(doubt.lower) else None,
+            "upper": doubt.upper if isfinite(doubt.upper) else None,
         }
 
     def _study_rows(self, doubts: Iterable[DoubtfulStudy]) -> Iterator[Row]:
@@ -136,15 +136,20 @@ class Gate:
         return failure | {"file": file, "value": len(ids)}
 
 
-def odd_rows(observations: pd.DataFrame, settings: Settings, since: date = date.min) -> list[str]:
+def odd_rows(
+    observations: pd.DataFrame,
+    settings: Settings,
+    since: date = date.min,
+    with_confirmed: bool = True,
+) -> list[str]:
     """The target's most unusual weeks, in words, whether or not they were accepted."""
     doubts = doubtful_values(observations, None, lambda doubt: True, settings)
     return [
         f"'{doubt.variable}'{f' in {doubt.cell}' * (doubt.cell != WHOLE_BUSINESS)} was "
-        f"{_exactly(doubt.value)} in the week of {doubt.week}, where {rounded(doubt.lower)} to "
-        f"{rounded(doubt.upper)} was expected."
+        f"{_exactly(doubt.value)} in the week of {doubt.week}, where {_expected(doubt)} "
+        "was expected."
         for doubt in sorted(doubts, key=lambda doubt: doubt.week, reverse=True)
-        if doubt.week > since
+        if doubt.week > since and (with_confirmed or not settings.confirms(confirmation_of(doubt)))
     ][:NAMES_SHOWN]
 
 
@@ -162,6 +167,15 @@ def _failure(check: str, subject: str, fact: str, confirmation: Confirmation) ->
         "message": f"{fact} {mend} {confirmation.line}",
         "confirmation": confirmation.line,
     }
+
+
+def _expected(doubt: DoubtfulValue) -> str:
+    """A range may be open at one end."""
+    if not isfinite(doubt.upper):
+        return f"at least {rounded(doubt.lower)}" if isfinite(doubt.lower) else "another value"
+    if not isfinite(doubt.lower):
+        return f"at most {rounded(doubt.upper)}"
+    return f"{rounded(doubt.lower)} to {rounded(doubt.upper)}"
 
 
 def _exactly(value: float) -> str:

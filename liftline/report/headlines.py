@@ -18,12 +18,13 @@ from liftline.report.words import chance, change, count, interval, listed, perce
 from liftline.rounding import rounded
 from liftline.tables.backtest import BACKTEST_SCORES
 from liftline.tables.decisions import ALLOCATION, EXPERIMENT_PLAN, PLAN_SUMMARY
-from liftline.tables.verdicts import HEALTH
+from liftline.tables.verdicts import HEALTH, RECENT_ROWS_CHECK
 
 CHANNELS_SHOWN = 6
 NOTABLE_MOVE = 0.02  # of a channel's spend
 MOST = 0.5
 MISLEADING_INPUTS = {
+    RECENT_ROWS_CHECK: "A recent week's figure is unusual, and may be incomplete.",
     "target_is_money": "Spend and the target may be in different units.",
     "control_is_no_outcome": "A control nearly is the target, which hides what media does.",
 }

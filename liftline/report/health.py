@@ -3,7 +3,7 @@
 import pandas as pd
 
 from liftline.report.answer import Answer
-from liftline.tables.verdicts import ODD_ROWS_CHECK
+from liftline.tables.verdicts import ODD_ROWS_CHECK, RECENT_ROWS_CHECK
 
 TITLES = {
     "fail": "What failed",
@@ -15,6 +15,7 @@ TITLES = {
 # up. Other findings, which say how little the data tells, come after these.
 MOST_URGENT_FIRST = (
     ODD_ROWS_CHECK,
+    RECENT_ROWS_CHECK,
     "target_is_money",
     "control_is_no_outcome",
     "study_agrees",

@@ -3,6 +3,7 @@
 from liftline.tables.schema import DATE, FLAG, NUMBER, TEXT, Column, Table
 
 ODD_ROWS_CHECK = "no_row_is_odd"  # warns only beside a gate that failed
+RECENT_ROWS_CHECK = "recent_rows_are_usual"
 
 HEALTH = Table(
     "health",

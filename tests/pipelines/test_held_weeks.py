@@ -11,8 +11,10 @@ import pytest
 
 from liftline import fit, load_week
 from liftline.errors import InputError
+from liftline.report.findings import findings_of
 from liftline.tables.results import CHANNEL_RETURNS
 from liftline.week.computation import Computation
+from liftline.week.registry import WEEKLY_TABLES
 from liftline.week.runner import Runner
 from resources.bundle import Resources
 from tests.helpers import add_settings, assert_same_tables, liftline, week_tables
@@ -216,3 +218,14 @@ def test_the_week_after_a_held_rerun_follows_its_good_version(published, replaye
 def test_a_study_that_is_not_yet_known_holds_nothing(published):
     add_study(published, lift="0", se="3", reported_on=str(date.today() + timedelta(days=2)))
     assert liftline("check", "-p", published).exit_code == 0
+
+
+def test_an_odd_week_that_holds_nothing_is_named_and_not_called_trustworthy(backfilled):
+    weekly = pd.read_csv(backfilled / "weekly.csv")
+    weekly.loc[weekly.index[-2], "revenue"] *= 0.62
+    columns = {"date": "week", "target": "revenue", "channels": ["tv", "search"]}
+    results = fit(weekly, **columns, controls=["price", "promotion"], backtest={"folds": 0})
+    (warning,) = results["health"].query("check == 'recent_rows_are_usual'")["message"]
+    assert "in the week of 2025-05-26" in warning
+    tables = {table: results[table.name] for table in WEEKLY_TABLES}
+    assert "may be incomplete" in findings_of(results.week, "revenue", tables).headlines[-1].detail

@@ -62,7 +62,8 @@ def test_a_project_that_kills_its_process_does_not_stop_the_others(agency, monke
 
     monkeypatch.setattr("pipelines.portfolio_runs._weeks", weeks)
     result = liftline("portfolio", "run", "--at-once", 2)
-    assert (result.exit_code, result.stdout.count("up to date")) == (1, 2)
+    assert (result.exit_code, "acme-uk: up to date" in result.stdout) == (1, True)
+    assert "brands/typo: failed" in result.stderr
     assert "[DE]: failed. Its process was killed" in result.stderr
 
 

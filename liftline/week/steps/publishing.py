@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from liftline.diagnostics.health import fit_findings, input_findings
+from liftline.diagnostics.health import fit_findings, input_findings, recent_row_findings
 from liftline.plausibility.table import odd_rows
 from liftline.tables.attribution import ATTRIBUTION_CHECKS
 from liftline.tables.backtest import BACKTEST_SCORES, GAP_AUDIT
@@ -13,7 +13,9 @@ from liftline.tables.inputs import OBSERVATIONS, PLAUSIBILITY, PRIOR_STORE
 from liftline.tables.results import MODEL_RUNS
 from liftline.tables.verdicts import HEALTH
 from liftline.week.step import Week, check_of_rows, step
+from liftline.weeks import WEEK
 
+RECENT_WEEKS = 4
 GATES = {
     "convergence": "R-hat, bulk ESS and divergences are within their limits.",
     "baseline_is_positive": "Media is not credited with more than the whole target.",
@@ -42,4 +44,7 @@ def health(week: Week) -> pd.DataFrame:
     if week.has(MODEL_RUNS):
         odd = partial(odd_rows, week[OBSERVATIONS], week.settings)
         findings += fit_findings(week.__getitem__, week.state, week.settings, odd)
+        if week.run["passed"]:
+            recent = week.start - RECENT_WEEKS * WEEK
+            findings += recent_row_findings(odd(since=recent, with_confirmed=False))
     return pd.DataFrame(findings)
