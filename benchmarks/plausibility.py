@@ -1,7 +1,7 @@
 """How often the plausibility gate holds a sound week, and how many seeded accidents it catches."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -23,6 +23,7 @@ from benchmarks.printing import print_table
 from benchmarks.retail import RETAIL
 from benchmarks.settings import settings_with
 from liftline.plausibility.doubt import DoubtfulValue
+from liftline.plausibility.limits import MEDIA_ROLES
 from liftline.plausibility.values import doubtful_values
 from liftline.simulator.panel import Markets
 from liftline.simulator.world import World
@@ -49,11 +50,19 @@ class Accident(NamedTuple):
     weeks_since: int = 0  # sound weeks after it
     in_one_cell: bool = False
     is_restated: bool = False  # or else the history is seen for the first time
+    with_media: bool = False  # spend and exposure are spoilt in the same proportion
 
 
+COMMONEST = {
+    **{f"target, {days} days of 7": Accident("target", days / 7) for days in (3, 4, 5, 6)},
+    "target and media, 4 days of 7": Accident("target", 4 / 7, with_media=True),
+    "target x 2": Accident("target", 2),
+}
+COMMONEST_TRIALS = 5  # times as many as of the others
 ACCIDENTS = {
-    **{f"target, {days} days of 7": Accident("target", days / 7) for days in (1, 2, 3, 4, 5)},
-    **{f"target x {f:g}": Accident("target", f) for f in (0, 0.001, 2, 100)},
+    **{f"target, {days} days of 7": Accident("target", days / 7) for days in (1, 2)},
+    **COMMONEST,
+    **{f"target x {f:g}": Accident("target", f) for f in (0, 0.001, 100)},
     "target, 3 days of 7, 10 weeks ago": Accident("target", 3 / 7, weeks_since=10),
     "target x 100 for 8 weeks": Accident("target", 100, 8),
     "one cell's target, 3 days of 7": Accident("target", 3 / 7, in_one_cell=True),
@@ -99,6 +108,8 @@ def is_caught(table: pd.DataFrame, accident: Accident, rng: np.random.Generator)
     name, stop = rng.choice(names), last + 1 - accident.weeks_since
     start = max(stop - accident.n_weeks, 0)
     is_hit = (sound["variable"] == name) & (sound["role"] == accident.role)
+    if accident.with_media:
+        is_hit |= sound["role"].isin(MEDIA_ROLES)
     is_hit &= (week >= start) & (week < stop) & (sound["value"] > 0)
     if not is_hit.any():
         return None
@@ -108,6 +119,12 @@ def is_caught(table: pd.DataFrame, accident: Accident, rng: np.random.Generator)
     first: date = sound.loc[is_hit, "date"].min()
     doubts = held(spoilt, sound if accident.is_restated else None)
     return any((doubt.variable, doubt.week) == (name, first) for doubt in doubts)
+
+
+def share_caught(tables: Sequence[pd.DataFrame], accident: Accident, trials: int) -> float:
+    rng = np.random.default_rng(SEED)
+    caught = [is_caught(tables[n % len(tables)], accident, rng) for n in range(trials)]
+    return float(pd.Series(caught, dtype=float).mean())
 
 
 def simulated_panels(n_cells: int) -> Iterator[pd.DataFrame]:
@@ -147,12 +164,11 @@ def false_alarms(every: int) -> pd.DataFrame:
 def shares_caught(trials: int) -> pd.DataFrame:
     data, shares = sound_data(), {}
     for name in filter(data.__contains__, SPOILT):
-        tables, rng = list(data[name]()), np.random.default_rng(SEED)
+        tables = list(data[name]())
         shares[name] = {
-            kind: pd.Series(
-                [is_caught(tables[n % len(tables)], accident, rng) for n in range(trials)],
-                dtype=float,
-            ).mean()
+            kind: share_caught(
+                tables, accident, trials * (COMMONEST_TRIALS if kind in COMMONEST else 1)
+            )
             for kind, accident in ACCIDENTS.items()
         }
     return pd.DataFrame(shares).rename_axis("accident")
@@ -176,7 +192,7 @@ def seconds() -> pd.DataFrame:
 
 
 @click.command(help=__doc__)
-@click.option("--full", is_flag=True, help="Every place and world, and 20 accidents of a kind.")
+@click.option("--full", is_flag=True, help="Every place and world, and 20 or 100 accidents a kind.")
 def main(full: bool) -> None:
     print_table(seconds(), "{:.3f}")
     print_table(shares_caught(trials=20 if full else 5), "{:.0%}")

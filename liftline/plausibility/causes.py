@@ -43,6 +43,11 @@ def oddity_of(run: Excursion) -> str:
     return f"It is {times(exp(run.size))} the usual level.{_reach(run)}"
 
 
+def surprise_of(size: float) -> str:
+    """`size` is the log of a week over its forecast."""
+    return f"It is {times(exp(size))} what earlier weeks suggest, as if {_guess(size)}."
+
+
 def _guess(size: float) -> str:
     if size < -OTHER_UNIT:
         return "it were in another unit, cut short or hardly loaded"

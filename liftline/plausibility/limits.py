@@ -60,7 +60,7 @@ def target_limits(target: Series, controls: Sequence[Series], is_strict: bool = 
     if len(target.cells) >= MIN_CELLS_TO_COMPARE:
         common = np.nan_to_num(quantile(deviation.T, 0.5)[:, 0], neginf=0)
     surprise = deviation - common
-    noise = np.maximum(spread(surprise), _counting_noise(target, levels))
+    noise = np.maximum(spread(surprise), counting_noise(target, levels))
 
     def limit(sign: int, least: float | np.ndarray, spreads: float) -> np.ndarray:
         plain = np.maximum(
@@ -74,6 +74,11 @@ def target_limits(target: Series, controls: Sequence[Series], is_strict: bool = 
     fall[is_signed | _is_small_count(target, levels)] = np.inf
     rise = np.where(is_signed, _beyond_the_peak(levels), rise)
     return _once_established(Limits(levels, fall, rise, surprise))
+
+
+def can_be_forecast(total: Series, levels: Levels) -> np.ndarray:
+    """(1, week): not a target that zero is within ordinary reach of."""
+    return ~(_is_signed(total) | _is_small_count(total, levels))
 
 
 def may_jump(series: Series) -> bool:
@@ -98,7 +103,7 @@ def amount_limits(series: Series) -> Limits:
     rests = is_flighted | _is_small_count(series, levels)
     levels = replace(levels, logs=np.where(is_dark & rests, np.nan, levels.logs))
 
-    deviation, counting = levels.deviation, _counting_noise(series, levels)
+    deviation, counting = levels.deviation, counting_noise(series, levels)
     rise, fall = (
         (SPREADS * np.maximum(measure(deviation), counting)).clip(LEAST_JUMP, WIDEST_LIMIT)
         for measure in (upward_spread, spread)
@@ -145,7 +150,7 @@ def _is_count(series: Series) -> np.ndarray:
     return (np.nan_to_num(series.amounts) % 1 == 0).all(axis=1, keepdims=True)
 
 
-def _counting_noise(series: Series, levels: Levels) -> np.ndarray:
+def counting_noise(series: Series, levels: Levels) -> np.ndarray:
     """A count of n varies by at least its root, however calm it has been."""
     return np.where(_is_count(series), np.nan_to_num(np.exp(-levels.level / 2)), 0)
 

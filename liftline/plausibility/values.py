@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from liftline.config.settings import Settings
@@ -13,6 +14,7 @@ from liftline.plausibility.doubt import DoubtfulValue
 from liftline.plausibility.jumps import Jump, jumps_of
 from liftline.plausibility.limits import amount_limits, may_jump, target_limits
 from liftline.plausibility.money import spend_not_in_money
+from liftline.plausibility.newest_week import recent_surprises
 from liftline.plausibility.real_moves import is_habit
 from liftline.plausibility.restatements import doubtful_restatement
 from liftline.plausibility.series import Series, series_of
@@ -61,9 +63,13 @@ def doubtful_values(
     halfway = target.weeks[len(target.weeks) // 2]
     if not any(doubt.role in MONEY_ROLES and doubt.week <= halfway for doubt in held):
         held += [doubt for doubt in not_money if not is_confirmed(doubt)]
+    surprises = recent_surprises(target, table)
+    # A jump in the same week names the accident better, and its confirmation covers the total.
+    judged = {doubt.week for doubt in held + confirmed if doubt.role == "target"}
+    held += [d for d in surprises if d.holds and d.week not in judged and not is_confirmed(d)]
     held.sort(key=lambda doubt: doubt.week)
     strict = jumps_of(target, partial(target_limits, controls=controls, is_strict=True))
-    return held + _odd_rows(target_jumps, strict, held, is_confirmed)
+    return held + _odd_rows(target_jumps, strict, surprises, held, is_confirmed)
 
 
 def _of_an_amount(
@@ -95,7 +101,11 @@ def _with_restatement(
 
 def _mended_units(table: Sequence[Series], settings: Settings) -> set[str]:
     """The variables that may be rescaled, because spend was not money when it was accepted."""
-    before = [series.as_accepted() for series in table]
+    # A value per unit that is new says what the accepted target was worth too.
+    before = [
+        s if s.role == "value_per_unit" and np.isnan(s.accepted).all() else s.as_accepted()
+        for s in table
+    ]
     if not spend_not_in_money(before, settings):
         return set()
     return {s.variable for s in table if s.role in MONEY_ROLES}
@@ -104,10 +114,14 @@ def _mended_units(table: Sequence[Series], settings: Settings) -> set[str]:
 def _odd_rows(
     jumps: Sequence[Jump],
     strict: Sequence[Jump],
+    surprises: Sequence[DoubtfulValue],
     held: Sequence[DoubtfulValue],
     is_confirmed: IsConfirmed,
 ) -> list[DoubtfulValue]:
-    """The biggest of the target's jumps that hold nothing, each named as it would be if it did."""
+    """The target's rows that hold nothing, each named as it would be if it did.
+
+    Recent surprises come first, since they move the week's figures. Then the biggest jumps.
+    """
 
     def is_covered(jump: Jump) -> bool:
         return any(j.run.start < jump.run.stop and jump.run.start < j.run.stop for j in jumps)
@@ -121,6 +135,9 @@ def _odd_rows(
         ):
             cause = f"{oddity_of(jump.run)} {jump.where}".strip()
             odd.append(replace(doubt, cause=cause, holds=False))
+    named = held_weeks | {doubt.week for doubt in odd}
+    odd += [replace(doubt, holds=False) for doubt in surprises if doubt.week not in named]
+    odd.sort(key=lambda doubt: all(doubt.week != other.week for other in surprises))
     return odd[:MAX_ODD_ROWS]
 
 

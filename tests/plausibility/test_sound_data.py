@@ -58,6 +58,19 @@ def test_variables_and_cells_may_come_and_go():
     )
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("table", [SOUND, PANEL])
+def test_what_only_one_table_has_raises_no_warning(table):
+    table = joined(table, rows("worth", "value_per_unit", np.full(N_WEEKS, 0.5)))
+    parts = [table["variable"] == name for name in table["variable"].unique()]
+    parts += [table["cell"] == "c5", table["date"] < day(60), table["date"] > day(60)]
+    for is_left_out in parts:
+        fewer = table[~is_left_out]
+        assert held(table, fewer) == held(table, fewer, value_per_unit=0.5) == []
+        if (fewer["role"] == "target").any():
+            assert held(fewer, table) == []
+
+
 def test_black_friday_passes_in_its_first_year_and_after_it():
     fridays = weeks_of(date(2022, 11, 25), date(2023, 11, 24))
     table = spoilt(SOUND, "revenue", 3, fridays)
