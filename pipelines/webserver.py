@@ -79,7 +79,7 @@ def _code_server(instance: dg.DagsterInstance, home: Path) -> Iterator[Path]:
 
 @contextmanager
 def _daemon(instance: dg.DagsterInstance, workspace: Path) -> Iterator[subprocess.Popen]:
-    """It also ends when this process is killed, since the pipe then closes."""
+    """Asked to stop through a pipe, as `dagster dev` does, so that it ends its work cleanly."""
     theirs, ours = get_ipc_shutdown_pipe()
     command = [sys.executable, "-m", "dagster._daemon", "run", "--log-level", LOG_LEVEL]
     command += ["--instance-ref", dg.serialize_value(instance.get_ref())]

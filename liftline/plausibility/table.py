@@ -159,7 +159,7 @@ def confirmation_of(doubt: DoubtfulValue) -> Confirmation:
 
 
 def _failure(check: str, subject: str, fact: str, confirmation: Confirmation) -> Row:
-    mend = "Mend it or, if it is real, add this line under `confirmed:` in the settings:"
+    mend = "Mend it or, if it is real, add this line under `confirmed` in the settings:"
     return {
         "check": check,
         "subject": subject,

@@ -40,8 +40,9 @@ def symbol(key: Key) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Messages set commands and settings in backticks."""
-    return Markup(re.sub(r"`([\w./ -]+)`", r"<code>\1</code>", escape(text)))
+    """Messages set commands and settings in backticks, and may end in a line of settings."""
+    marked = re.sub(r"`([\w./ -]+)`", r"<code>\1</code>", escape(text))
+    return Markup(re.sub(r"(?m) (- \{.*\})$", r"<br><code>\1</code>", marked))
 
 
 @cache
