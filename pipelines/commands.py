@@ -58,10 +58,8 @@ def refresh(folder: Path) -> int:
         # A week that now has other figures outdates the next week's comparison with it.
         following = sorted({week + WEEK for week in weeks} - set(weeks))
         weeks = list(filter(resources.freshness.has_new_predecessor, following))
-    exit_code, status = (
-        _conclude(resources, finished) if finished else 0,
-        resources.publisher.status(),
-    )
+    exit_code = _conclude(resources, finished) if finished else 0
+    status = resources.publisher.status()
     if status and status.status == "withheld" and status.week not in {one.week for one in finished}:
         warn(f"The week of {status.week} is still withheld. {status.message}")
         return GATE_FAILED

@@ -71,10 +71,12 @@ class Gate:
             return self.settings.confirms(confirmation_of(doubt))
 
         accepted = self.accepted
-        baselines = [accepted.rows] if accepted else []
+        # Against None the whole history is judged, as on a first run.
+        comparisons = [accepted.rows] if accepted else []
+        comparisons += [] if accepted and accepted.stands else [None]
         found = [
             doubt
-            for before in (baselines if accepted and accepted.stands else [*baselines, None])
+            for before in comparisons
             for doubt in doubtful_values(self.observations, before, is_confirmed, self.settings)
         ]
         found += [d for d in self.origins.doubts if not (is_confirmed(d) or self._was_accepted(d))]
@@ -99,9 +101,8 @@ class Gate:
             f"{_exactly(doubt.value)}, where {_expected(doubt)} was expected. {doubt.cause}"
         )
         what = doubt.variable + f" {doubt.role}" * (doubt.role not in ("target", "control"))
-        return _failure(
-            VALUES_CHECK, f"{what}{in_cell}, {doubt.week}", fact, confirmation_of(doubt)
-        ) | {
+        subject = f"{what}{in_cell}, {doubt.week}"
+        return _failure(VALUES_CHECK, subject, fact, confirmation_of(doubt)) | {
             "file": file,
             "column": column,
             "cell": doubt.cell,
