@@ -8,7 +8,7 @@ demo: $(UV)
 	$(RUN) liftline demo demo
 
 test: $(UV)
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses 2 --dist loadfile
 
 test-browser: $(UV)
 	$(RUN) pytest -m browser

@@ -222,7 +222,7 @@ def test_a_study_that_is_not_yet_known_holds_nothing(published):
 
 def test_an_odd_week_that_holds_nothing_is_named_and_not_called_trustworthy(backfilled):
     weekly = pd.read_csv(backfilled / "weekly.csv")
-    weekly.loc[weekly.index[-2], "revenue"] *= 0.62
+    weekly.loc[weekly.index[-2], "revenue"] *= 0.55
     columns = {"date": "week", "target": "revenue", "channels": ["tv", "search"]}
     results = fit(weekly, **columns, controls=["price", "promotion"], backtest={"folds": 0})
     (warning,) = results["health"].query("check == 'recent_rows_are_usual'")["message"]

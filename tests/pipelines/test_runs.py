@@ -192,7 +192,8 @@ def test_a_failed_gate_withholds_the_plan_and_a_backfill_goes_on(published, back
         assert list(tables["health"].query("status == 'fail'")["check"]) == ["convergence"]
     assert latest(published) == (NEWEST, NEXT, "withheld")
     assert "withheld" in (published / "output" / "latest" / "report.html").read_text()
-    assert load_posterior(published).posterior.sizes["draw"] >= 1000
+    with pytest.warns(UserWarning, match="older inputs"):
+        assert load_posterior(published).posterior.sizes["draw"] >= 1000
 
 
 def test_one_channel_that_has_gone_dark_still_publishes(tmp_path):
