@@ -125,10 +125,8 @@ def _weeks(name: str, request: Request, warn: Callable[[str], object]) -> list[d
     resources = Resources.of(member(this_portfolio(), name).folder)
     with resources.reporting_failure(warn):
         if request.days is None:
-            with resources.publisher.exclusive(
-                lambda: None
-            ):  # which finishes a killed run's commit
-                return resources.freshness.due()
+            resources.publisher.recover()
+            return resources.freshness.due()
         sources = resources.sources.current
     first, last = map(str, request.days)
     return BackfillRange(first=first, last=last).within(sources)

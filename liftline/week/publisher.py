@@ -74,6 +74,12 @@ class Publisher:
                     changes.recover()
             yield
 
+    def recover(self) -> None:
+        """Finish a killed run's commit, if there is one, for a caller that takes no lock."""
+        if changes_to(self.output.root, self._confirm_lock).were_interrupted:
+            with self.exclusive(on_busy=lambda: None):
+                pass
+
     def last_attempt(self, week: date) -> PublishedWeek:
         """The week as its last run left it, even where an earlier good version is published."""
         return PublishedWeek(self.output.last_attempt(week), week)

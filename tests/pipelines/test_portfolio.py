@@ -3,6 +3,7 @@
 import runpy
 import shutil
 from datetime import date
+from functools import partial
 
 import dagster as dg
 import pandas as pd
@@ -168,3 +169,12 @@ def test_a_project_that_is_held_is_never_called_up_to_date(agency):
     for _ in range(2):
         result = liftline("portfolio", "run", "--only", "brands/acme-uk")
         assert (result.exit_code, "withheld. Week of" in result.stdout) == (3, True)
+
+
+def test_a_hold_that_a_kill_left_half_written_is_finished_and_shown(agency):
+    add_week(folder := agency / "brands" / "acme-uk", revenue="0")
+    arm = partial(kills.on_change, folder, lambda path: "latest/status" in path and kills.die())
+    assert kills.run_forked(folder, date.fromisoformat(NEXT), arm)
+    assert latest(folder) == (NEWEST, NEWEST, "published")
+    assert liftline("portfolio", "run", "--only", "brands/acme-uk").exit_code == 3
+    assert latest(folder) == (NEWEST, NEXT, "withheld")
