@@ -145,5 +145,5 @@ def test_dagster_opens_each_weeks_report_and_executes_the_checks(browser, publis
             assert instance.get_runs()[0].is_success
         page.reload()
         page.get_by_text(f"Week of {NEWEST}: ").wait_for()
-        assert page.get_by_text("Succeeded", exact=True).count() == 3
+        page.wait_for_function("() => document.body.innerText.split('Succeeded').length == 4")
     assert not re.search("DEBUG|Warning|Traceback|expected outputs", Path(log.name).read_text())
