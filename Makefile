@@ -7,8 +7,9 @@ RUN := $(UV) run --quiet
 demo: $(UV)
 	$(RUN) liftline demo demo
 
+# With a process on each core, idle BLAS threads would only spin.
 test: $(UV)
-	$(RUN) pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-browser: $(UV)
 	$(RUN) pytest -m browser
