@@ -1,15 +1,19 @@
 # uv builds the environment. Where it is not installed, a private copy goes in .tools/.
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --quiet
+# With a process on each core, idle BLAS threads would only spin.
+ON_TWO_CORES := OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-browser test-install test-services lint docs
+.PHONY: demo test test-slow test-browser test-install test-services lint docs
 
 demo: $(UV)
 	$(RUN) liftline demo demo
 
-# With a process on each core, idle BLAS threads would only spin.
 test: $(UV)
-	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(ON_TWO_CORES)
+
+test-slow: $(UV)
+	$(ON_TWO_CORES) -m slow
 
 test-browser: $(UV)
 	$(RUN) pytest -m browser

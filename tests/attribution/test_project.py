@@ -11,6 +11,8 @@ from liftline.simulator.world import World
 from liftline.weeks import WEEK
 from tests.helpers import INPUTS, ROOT, add_settings, liftline, week_tables, write_settings
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_week_publishes_the_calibration_its_scores_and_its_checks(tmp_path, monkeypatch):
     world, rng = World(n_weeks=80, n_channels=3, n_tests=3), np.random.default_rng(3)

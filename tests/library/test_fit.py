@@ -87,6 +87,7 @@ def test_a_fit_that_misses_is_retried_harder():
     assert not missed.converged(hopeless)
 
 
+@pytest.mark.slow
 def test_cells_go_through_the_whole_chain():
     rng = np.random.default_rng(0)
     size = np.array([1.0, 30.0])[:, None]

@@ -21,7 +21,7 @@ from tests.pipelines.helpers import (
     restate,
 )
 
-pytestmark = pytest.mark.usefixtures("replayed")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("replayed")]
 AFTER_NEXT = "2025-06-16"
 
 

@@ -14,6 +14,8 @@ from liftline.simulator.panel import Markets, simulate_panel
 from liftline.simulator.world import World
 from tests.helpers import liftline, week_tables
 
+pytestmark = pytest.mark.slow
+
 # The first of these weeks is a refit. The second is updated, and in the third a cell starts.
 WEEKS = "2025-05-19", "2025-05-26", "2025-06-02"
 WORLD = World(n_weeks=60, n_channels=2, n_tests=1, last_week=date.fromisoformat(WEEKS[-1]))

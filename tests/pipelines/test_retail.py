@@ -3,6 +3,8 @@ import pytest
 from benchmarks.retail import RETAIL, write_retail_project
 from tests.helpers import liftline, week_tables
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not RETAIL.exists(), reason="the public retail data is not beside the checkout")
 def test_retail_data_passes_with_default_settings(tmp_path):

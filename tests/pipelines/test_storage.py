@@ -40,7 +40,11 @@ from tests.pipelines.helpers import (
     restate,
 )
 
-pytestmark = [pytest.mark.usefixtures("replayed"), pytest.mark.filterwarnings("ignore:.*fork")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("replayed"),
+    pytest.mark.filterwarnings("ignore:.*fork"),
+]
 NOTICES = {"status.parquet", "report.html"}
 LEDGER_RECORD = {f"{NEWEST}.json"}  # holds the day of the run
 
